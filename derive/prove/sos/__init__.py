@@ -1,0 +1,1 @@
+"""Exact Positivstellensatz certificates for polynomial facts. `search.prove` is the entry point."""

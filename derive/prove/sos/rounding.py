@@ -1,0 +1,130 @@
+"""From an estimate inside the cone to an exact solution with small denominators."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import linalg
+
+from derive.prove.sos import gram
+from derive.prove.sos.monomials import Poly, Sparse
+from derive.prove.sos.program import Form
+from derive.prove.sos.solver import Estimate, evaluate
+from derive.prove.sos.system import KNOWN, System, triangle
+
+_DENOMINATORS = (1, 2, 4, 12, 20, 100, *(10**digits for digits in (3, 4, 5, 6, 8, 10, 13)))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Rational values that meet every identity exactly, with positive semidefinite Gram matrices."""
+
+    system: System
+    values: list[fmpq]
+
+    def value(self, form: Form) -> Poly:
+        return evaluate(self.system, self.values, form)
+
+    def matrices(self) -> list[gram.Gram]:
+        found = []
+        for basis, offset in zip(self.system.bases, self.system.offsets, strict=False):
+            matrix: gram.Gram = {index: {} for index in range(len(basis))}
+            for label, (i, j) in enumerate(triangle(len(basis)), offset):
+                if self.values[label]:
+                    matrix[i][j] = matrix[j][i] = self.values[label]
+            found.append(matrix)
+        return found
+
+
+def rounded(estimate: Estimate, deadline: float) -> Solution | None:
+    """Round most unknowns, as coarsely as keeps the matrices definite, and solve the equations for the rest."""
+    system = estimate.system
+    repair = _Repair(system.rows)
+    for denominator in _DENOMINATORS:
+        if time.monotonic() > deadline:
+            return None
+        if denominator * estimate.margin < 1e-2 and 100 < denominator < _DENOMINATORS[-1]:
+            continue
+        values = [fmpq(round(value * denominator), denominator) for value in estimate.values.tolist()]
+        if not repair.apply(values):
+            continue
+        matrices = Estimate(system, np.array([float(value) for value in values]), 0.0).matrices()
+        if all(_is_definite(matrix) for matrix in matrices):
+            return Solution(system, values)
+    return None
+
+
+def _is_definite(matrix: np.ndarray) -> bool:
+    """Clearly so: by a margin that rounding errors cannot explain."""
+    if not matrix.size:
+        return True
+    if (diagonal := matrix.diagonal()).min() <= 0:
+        return False
+    return bool(np.linalg.eigvalsh(matrix / np.sqrt(np.outer(diagonal, diagonal)))[0] > 1e-13 * len(matrix))
+
+
+class _Repair:
+    """One unknown for each independent equation, chosen so that solving for it magnifies errors little."""
+
+    def __init__(self, rows: list[Sparse]) -> None:
+        occurs: dict[int, set[int]] = defaultdict(set)
+        for position, row in enumerate(rows):
+            for label in row:
+                occurs[label].add(position)
+        occurs.pop(KNOWN, None)
+        # An unknown that occurs in one equation mends it alone; with monomial bases that is all of them.
+        self.peeled: list[tuple[Sparse, int]] = []
+        remaining = dict(enumerate(rows))
+        while lone := [label for label, positions in occurs.items() if len(positions) == 1]:
+            before = len(remaining)
+            for position in sorted({min(occurs[label]) for label in lone}):
+                row = remaining[position]
+                sizes = {label: abs(value) for label, value in row.items() if label != KNOWN}
+                label = max((k for k in sizes if len(occurs[k]) == 1), key=sizes.__getitem__)
+                if 100 * sizes[label] >= max(sizes.values()):
+                    self.peeled.append((remaining.pop(position), label))
+                    for other in sizes:
+                        occurs[other].discard(position)
+            if len(remaining) == before:
+                break
+        self.core = list(remaining.values())
+        self.independent, self.pivots = _square_part(self.core)
+        self.matrix = fmpq_mat([[row.get(label, 0) for label in self.pivots] for row in self.independent])
+
+    def apply(self, values: list[fmpq]) -> bool:
+        if self.pivots:
+            errors = fmpq_mat([[_error(row, values)] for row in self.independent])
+            try:
+                steps = self.matrix.solve(errors).entries()
+            except ZeroDivisionError:
+                return False
+            for label, step in zip(self.pivots, steps, strict=True):
+                values[label] -= step
+        if any(_error(row, values) for row in self.core):
+            return False
+        for row, label in reversed(self.peeled):
+            values[label] -= _error(row, values) / row[label]
+        return True
+
+
+def _error(row: Sparse, values: list[fmpq]) -> fmpq:
+    return sum((value if label == KNOWN else value * values[label] for label, value in row.items()), fmpq(0))
+
+
+def _square_part(rows: list[Sparse]) -> tuple[list[Sparse], list[int]]:
+    """Rows and columns of a well-conditioned square submatrix of full rank."""
+    labels = sorted({label for row in rows for label in row} - {KNOWN})
+    if not labels:
+        return [], []
+    columns = {label: index for index, label in enumerate(labels)}
+    dense = np.zeros((len(rows), len(labels)))
+    for position, row in enumerate(rows):
+        for label in row.keys() - {KNOWN}:
+            dense[position, columns[label]] = float(row[label])
+    dense /= np.maximum(abs(dense).max(axis=1, keepdims=True), 1e-300)
+    upper, column_order = linalg.qr(dense, mode="r", pivoting=True)
+    rank = int((abs(upper.diagonal()) > 1e-12).sum())
+    _, row_order = linalg.qr(dense[:, column_order[:rank]].T, mode="r", pivoting=True)
+    return [rows[position] for position in row_order[:rank]], [labels[index] for index in column_order[:rank]]
