@@ -82,12 +82,14 @@ class Symmetry:
 
 
 def cliques(basis: Sequence[int], factor: Collection[int], support: Collection[int]) -> list[list[int]]:
-    """Term sparsity: link monomials whose product meets the support, and cover the links by chordal cliques."""
+    """Term sparsity: link monomials whose product meets the support; cover the links by chordal cliques."""
     links: dict[int, set[int]] = {monomial: set() for monomial in basis}
     for a, b in combinations(basis, 2):
         if any(a + b + term in support for term in factor):
             links[a].add(b)
             links[b].add(a)
+    if 2 * sum(map(len, links.values())) > len(basis) ** 2:
+        return [list(basis)]
     found: list[set[int]] = []
     while links:
         monomial = min(links, key=lambda m: len(links[m]))

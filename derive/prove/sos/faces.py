@@ -5,27 +5,27 @@ of an exact solution is spanned by integer vectors orthogonal to the numerical k
 finds them. Irrational zeros need no special care: such vectors miss their conjugates too.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from derive.prove.sos.lowrank import Factors
 from derive.prove.sos.monomials import Sparse, add_multiple
 from derive.prove.sos.solver import Estimate
 
 
-def smaller_bases(estimate: Estimate) -> Iterator[list[list[Sparse]]]:
+def smaller_bases(estimate: Estimate, deadline: float) -> Iterator[list[list[Sparse]]]:
     """Guesses at bases for the face, the most likely first."""
-    spectra = [np.linalg.eigh(matrix) for matrix in estimate.matrices()]
     seen = []
-    for threshold, accuracy in _gaps(np.concatenate([values for values, _ in spectra]), abs(estimate.margin)):
-        for weight in (accuracy**-0.5, accuracy**-0.75, accuracy**-0.3):
+    for guess, rank, weights in _guesses(estimate, deadline):
+        spectra = [np.linalg.eigh(matrix) for matrix in guess.matrices()]
+        least = np.sort(np.append(_eigenvalues(guess), np.inf))[-rank - 1]
+        for weight in weights:
             vectors = [
-                _integer_range(directions[:, values < threshold], max(weight, 30.0))
-                for values, directions in spectra
+                _integer_range(directions[:, values < 0.9 * least], weight) for values, directions in spectra
             ]
-            if vectors not in seen:
+            if vectors not in seen and sum(map(len, vectors)) < sum(map(len, estimate.system.bases)):
                 seen.append(vectors)
                 yield [
                     [_combine(vector, basis) for vector in block]
@@ -33,13 +33,33 @@ def smaller_bases(estimate: Estimate) -> Iterator[list[list[Sparse]]]:
                 ]
 
 
-def _gaps(eigenvalues: np.ndarray, noise: float) -> list[tuple[float, float]]:
-    """Where the spectrum may divide into zero and nonzero, each with the ratio across the gap."""
+def _guesses(estimate: Estimate, deadline: float) -> Iterator[tuple[Estimate, int, list[float]]]:
+    """An estimate, its supposed rank, and guesses at the reciprocal of the error in its kernel."""
+    gaps = _gaps(_eigenvalues(estimate), abs(estimate.margin))
+    for rank, ratio in gaps[:1]:
+        yield estimate, rank, [max(ratio**-0.5, 30.0)]
+    factors = Factors(estimate, deadline)
+    if gaps and all(len(estimate.system.bases[block]) <= 1 for block in estimate.system.normalised):
+        for sparse in factors.sparse_solutions(estimate, min(max(rank for rank, _ in gaps), 14)):
+            values = _eigenvalues(sparse)
+            yield sparse, int((values > 1e-9 * values.max()).sum()), [1e6, 1e11]
+    for rank, ratio in gaps:
+        if rank and (polished := factors.polish(estimate, rank, 30)):
+            yield polished, rank, [1e6, 1e11]
+        yield estimate, rank, [max(ratio**power, 30.0) for power in (-0.5, -0.75, -0.3)]
+
+
+def _eigenvalues(estimate: Estimate) -> np.ndarray:
+    return np.concatenate([np.linalg.eigvalsh(matrix) for matrix in estimate.matrices()])
+
+
+def _gaps(eigenvalues: np.ndarray, noise: float) -> list[tuple[int, float]]:
+    """The likely ranks, each with the ratio of the eigenvalues on either side of it."""
     top = max(float(eigenvalues.max()), 1.0)
     ordered = np.append(np.sort(np.maximum(eigenvalues, max(noise, 1e-13 * top))), top)
     ratios = ordered[:-1] / ordered[1:]
     return [
-        (math.sqrt(ordered[index] * ordered[index + 1]), float(ratios[index]))
+        (len(ratios) - 1 - int(index), float(ratios[index]))
         for index in np.argsort(ratios, kind="stable")[:2]
         if ratios[index] < 0.02 and ordered[index] < 1e-4 * top
     ]
@@ -54,7 +74,7 @@ def _integer_range(kernel: np.ndarray, weight: float) -> list[list[int]]:
     lattice = np.hstack([unit * np.eye(size), np.rint(unit * weight * kernel)]).astype(np.int64)
     reduced = np.array(fmpz_mat(lattice.tolist()).lll().tolist(), dtype=np.int64)
     # True relations are much shorter than the accidental ones that fill up the lattice.
-    lengths = np.log(abs(np.linalg.qr(reduced.T.astype(float), mode="r").diagonal()) / unit + 1e-300)
+    lengths = np.log(abs(np.linalg.qr(reduced.T.astype(float)).R.diagonal()) / unit + 1e-300)
     rank = size - nullity
     jumps = [lengths[count:].min() - lengths[:count].max(initial=0.0) for count in range(rank + 1)]
     count = rank if jumps[rank] > 1.0 else int(np.argmax(jumps))

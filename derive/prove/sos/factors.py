@@ -103,7 +103,7 @@ def by_cases(search: "Search", facts: list[Fact], target: Fact | None) -> Proof 
 def _sign_of(
     search: "Search", facts: list[Fact], polynomial: Poly, relation: Relation, lemmas: list[Derived]
 ) -> Fact | None:
-    """A fact that relates the polynomial or its negative to zero. Its proof, if it needs one, joins `lemmas`."""
+    """A fact on the sign of the polynomial or its negative. Its proof, if it needs one, joins `lemmas`."""
     candidates = [polynomial] if relation == "!=" else [polynomial, -polynomial]
     for fact in facts:
         enough = fact.relation in (">", relation)
@@ -163,18 +163,20 @@ def by_completing_squares(search: "Search", facts: list[Fact], target: Fact) -> 
     leading = {i: goal.derivative(i).derivative(i) for i in sorted(target.variables) if degrees[i] == 2}
     order = sorted(leading, key=lambda i: (len(leading[i]), sum(i in fact.variables for fact in facts)))
     for index in order[:2]:
-        slope, curvature = goal.derivative(index), Fact(leading[index], ">")
+        slope, unit = goal.derivative(index), monomials.content(leading[index].coeffs())
+        curvature = Fact(leading[index] / unit, ">")
         if len(slope) == len(curvature.terms) or not (convex := search.prove(facts, curvature)):
             continue
-        remainder = 2 * curvature.polynomial * goal - slope**2
-        base = product(ring, target, curvature, weight=2)
-        if curvature.polynomial.is_constant():
-            base = product(ring, target, weight=2 * curvature.polynomial.leading_coefficient())
-        for relation in (">=",) if target.strict else (">", ">="):
-            bound = Fact(remainder, relation)
+        slope /= 2
+        remainder = leading[index] / 2 * goal - slope**2
+        size = monomials.content(remainder.coeffs()) or fmpq(1)
+        base = product(ring, target, *[curvature] * (not curvature.polynomial.is_constant()), weight=unit / 2)
+        relations: tuple[Relation, ...] = (">=",) if target.strict else (">", ">=")
+        for relation in relations:
+            bound = Fact(remainder / size, relation)
             if not (proof := search.prove(facts, bound)):
                 continue
             lemmas = [(curvature, convex), (bound, proof)]
-            identity = Combination((base, product(ring, square=slope), product(ring, bound)))
+            identity = Combination((base, product(ring, square=slope), product(ring, bound, weight=size)))
             rest = search.finish(identity, [*facts, curvature], target)
             yield rest and with_lemmas(lemmas, rest)

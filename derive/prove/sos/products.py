@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations_with_replacement
 
 from flint import fmpq
 
@@ -81,7 +81,7 @@ class Signs:
         )
 
 
-def generators(facts: Sequence[Fact], pairs: bool, max_degree: int) -> list[Generator]:
+def generators(facts: Sequence[Fact], pairs: bool, max_degree: int, squares: bool = False) -> list[Generator]:
     """Each fact, and optionally each product of two inequalities, up to a degree."""
     singles = [Generator.of(fact) for fact in facts]
     found = [single for single in singles if single.degree <= max_degree]
@@ -89,8 +89,10 @@ def generators(facts: Sequence[Fact], pairs: bool, max_degree: int) -> list[Gene
         inequalities = [single for single in found if not single.is_equation]
         found += [
             Generator(a.facts + b.facts, monomials.multiply(a.terms, b.terms), a.degree + b.degree)
-            for a, b in combinations(inequalities, 2)
-            if a.degree + b.degree <= max_degree and len(a.terms) * len(b.terms) <= 64
+            for a, b in combinations_with_replacement(inequalities, 2)
+            if a.degree + b.degree <= max_degree
+            and (squares or a is not b)
+            and len(a.terms) * len(b.terms) <= 64
         ]
     return found
 
@@ -105,7 +107,7 @@ def reach(
 ) -> list[tuple[Generator, int]]:
     """Pairs of a generator and a monomial multiplier whose product meets a term already in play.
 
-    With `by_sign`, the product must have the sign that cancels that term. At most `limit` pairs, nearest first.
+    With `by_sign`, the product must have the sign that cancels the term. About `limit` pairs, nearest first.
     """
     borrow = monomials.borrow_bits(signs.ring.nvars())
     seen = dict.fromkeys((m, value > 0) for terms in start for m, value in terms.items())

@@ -89,9 +89,9 @@ class Program:
     def require_nonnegative(
         self, form: Form, given: Sequence[Poly] = (), equations: Sequence[Poly] = (), degree: int = 0
     ) -> list[Form]:
-        """Require `form >= 0` where each given is >= 0 and each equation is 0; return the givens' multipliers.
+        """Require `form >= 0` where each given is >= 0 and each equation is 0.
 
-        The identity has the degree of the form, or `degree` if that is larger.
+        The identity has the degree of the form, or `degree` if larger. Returns the multipliers of the givens.
         """
         count, zero = self.ring.nvars(), self.ring.constant(0)
         support = self._support(form)

@@ -7,15 +7,12 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from derive.prove.sos import bases, gram, monomials
-from derive.prove.sos.certificate import Combination, Fact, Term, gathered
-from derive.prove.sos.monomials import Ring, Sparse
+from derive.prove.sos import bases, monomials
+from derive.prove.sos.certificate import Combination, Fact
+from derive.prove.sos.coordinates import conditioning
+from derive.prove.sos.identity import Layout, Relaxation
+from derive.prove.sos.monomials import Ring
 from derive.prove.sos.products import Generator, Signs, generators, reach
-from derive.prove.sos.program import Form, Program
-from derive.prove.sos.system import assemble
-
-Layout = list[tuple[Generator, list[int]]]
-"""Each generator with a basis: of a sum of squares, or for an equation of a free multiplier."""
 
 
 @dataclass(frozen=True)
@@ -25,14 +22,28 @@ class Limits:
     cost: float
 
 
-SMALL = Limits(lifts=1, entries=2_500, cost=2e7)
-LARGE = Limits(lifts=4, entries=40_000, cost=2e11)
+SMALL = Limits(lifts=1, entries=2_500, cost=4e7)
+LARGE = Limits(lifts=4, entries=40_000, cost=2e10)
 
 
 def semidefinite_identities(
     facts: Sequence[Fact], target: Fact | None, limits: Limits, deadline: float
 ) -> Iterator[Combination]:
     """Exact identities in which the target, or with none any fact, takes part."""
+    everything = [*facts, target] if target else facts
+    if change := conditioning(everything):
+        *changed, last = images = [change.apply(fact) for fact in everything]
+        originals = dict(zip(images, everything, strict=True))
+        for identity in _identities(
+            changed if target else images, last if target else None, limits, deadline
+        ):
+            yield change.restore(identity, originals)
+    yield from _identities(facts, target, limits, deadline)
+
+
+def _identities(
+    facts: Sequence[Fact], target: Fact | None, limits: Limits, deadline: float
+) -> Iterator[Combination]:
     ring = (target or facts[0]).ring
     tried: set[tuple[tuple[tuple[Fact, ...], tuple[int, ...]], ...]] = set()
     for layout in _layouts(facts, target, ring, limits):
@@ -42,7 +53,7 @@ def semidefinite_identities(
         if key in tried or _entries(layout) > limits.entries:
             continue
         tried.add(key)
-        if identity := _solve(layout, target, ring, limits, deadline):
+        if identity := Relaxation(layout, target, ring).solve(limits.cost, deadline):
             yield identity
 
 
@@ -76,7 +87,9 @@ def _layouts(facts: Sequence[Fact], target: Fact | None, ring: Ring, limits: Lim
                         for group in symmetry.split(bases.reduced(basis, equations, count))
                     ]
                     if max((len(basis) for _, basis in layout), default=0) > 12:
-                        yield _with_equations(_sparse(layout), facts, degree, ring, limits)
+                        sparse = _sparse(layout)
+                        if 3 * _entries(sparse) < _entries(layout):
+                            yield _with_equations(sparse, facts, degree, ring, limits)
                     if _entries(layout) <= limits.entries:
                         yield _with_equations(layout, facts, degree, ring, limits)
 
@@ -176,49 +189,3 @@ def _with_equations(layout: Layout, facts: Sequence[Fact], degree: int, ring: Ri
     support = {a + b + m: one for g, basis in layout for a in basis for b in basis for m in g.terms}
     chosen = reach([support], pool, Signs((), ring), degree, limits.entries // 10, by_sign=False)
     return layout + [(equation, [shift for g, shift in chosen if g is equation]) for equation in pool]
-
-
-def _solve(
-    layout: Layout, target: Fact | None, ring: Ring, limits: Limits, deadline: float
-) -> Combination | None:
-    program = Program(ring)
-    parts, blocks, cofactors = {}, [], []
-    for generator, basis in layout:
-        if generator.is_equation:
-            cofactor = program.polynomial(monomials.as_polynomial(shift, ring) for shift in basis)
-            cofactors.append((cofactor, generator.facts[0]))
-            parts.update((cofactor * generator.facts[0].polynomial).parts)
-            continue
-        # Facts of any size enter with coefficients near 1.
-        scale = _magnitude(generator.terms)
-        unknown = program.block({root: fmpq(1)} for root in basis)
-        parts[unknown] = monomials.unpack(generator.terms, ring) / scale
-        blocks.append((generator, scale))
-        if target is None or target in generator.facts:
-            program.normalised.add(unknown.index)
-    program.require_zero(Form(ring.constant(0), parts))
-    system = assemble(program, program.bases)
-    if system.cost > limits.cost or not any(system.bases[block] for block in program.normalised):
-        return None
-    from derive.prove.sos.exact import solve_exactly
-
-    solution = solve_exactly(program, deadline, system)
-    if solution is None:
-        return None
-    unit = next((scale for generator, scale in blocks if generator.facts == (target,)), fmpq(1))
-    terms = []
-    for (generator, scale), matrix, members in zip(
-        blocks, solution.matrices(), solution.system.bases, strict=True
-    ):
-        squares = gram.squares_of(matrix, ring, dict(enumerate(members)))
-        if squares is None:
-            return None
-        terms.append(Term(tuple((weight * unit / scale, base) for weight, base in squares), generator.facts))
-    return gathered(terms, ((solution.value(cofactor) * unit, equation) for cofactor, equation in cofactors))
-
-
-def _magnitude(terms: Sparse) -> fmpq:
-    """A power of ten that brings the largest coefficient to between 1 and 100, unless it is near there."""
-    largest = max(map(abs, terms.values()))
-    digits = math.floor(math.log10(int(largest.p)) - math.log10(int(largest.q)))
-    return fmpq(10) ** (digits - 1 if digits > 1 else digits if digits < -1 else 0)

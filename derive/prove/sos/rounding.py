@@ -39,7 +39,7 @@ class Solution:
 
 
 def rounded(estimate: Estimate, deadline: float) -> Solution | None:
-    """Round most unknowns, as coarsely as keeps the matrices definite, and solve the equations for the rest."""
+    """Round most unknowns, as coarsely as keeps the matrices definite, and solve for the rest."""
     system = estimate.system
     repair = _Repair(system.rows)
     for denominator in _DENOMINATORS:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from flint import fmpq
 
@@ -12,6 +12,8 @@ from derive.prove.sos.equations import Definition, find_definition
 from derive.prove.sos.gram import evident_identity
 from derive.prove.sos.linear import linear_identity
 from derive.prove.sos.relaxations import LARGE, SMALL, semidefinite_identities
+
+Results = dict[tuple[frozenset[Fact], Fact | None, int], Proof | None]
 
 _MAX_DEPTH = 6
 _SUBGOALS = (40, 200, 2000)
@@ -28,8 +30,9 @@ def prove(facts: Sequence[Fact], goal: Fact | None, deadline: float, effort: int
         return None
     usable = [fact for fact in facts if fact.polynomial.total_degree() <= monomials.MAX_DEGREE]
     target = goal.negated() if goal else None
+    results: Results = {}
     for level in range(effort + 1):
-        if proof := Search(deadline, level).refute(usable, target):
+        if proof := Search(deadline, level, results, len(results) + _SUBGOALS[level]).refute(usable, target):
             return proof
     return None
 
@@ -40,8 +43,9 @@ class Search:
 
     deadline: float
     effort: int
+    results: Results
+    max_results: int
     depth: int = 0
-    results: dict[tuple[frozenset[Fact], Fact | None, int], Proof | None] = field(default_factory=dict)
 
     def prove(self, facts: Sequence[Fact], goal: Fact) -> Proof | None:
         return self.deeper().refute(facts, goal.negated())
@@ -56,8 +60,8 @@ class Search:
     def refute(self, facts: Sequence[Fact], target: Fact | None) -> Proof | None:
         """A contradiction from the facts and the target, on which the search is centred."""
         for fact in [*facts, target] if target else facts:
-            if fact.polynomial.is_constant() and (proof := _absurd(fact)):
-                return proof
+            if fact.polynomial.is_constant() and (absurdity := _absurd(fact)):
+                return absurdity
         if target and target.polynomial.is_constant():
             target = None
         facts = [f for f in dict.fromkeys(facts) if not f.polynomial.is_constant() and f != target]
@@ -67,7 +71,7 @@ class Search:
             return None
         key = (frozenset(facts), target, self.effort)
         if key not in self.results:
-            exhausted = self.depth > _MAX_DEPTH or len(self.results) > _SUBGOALS[self.effort]
+            exhausted = self.depth > _MAX_DEPTH or len(self.results) > self.max_results
             if exhausted or any(
                 f.polynomial.total_degree() > monomials.MAX_DEGREE for f in [*facts, target] if f
             ):
@@ -120,9 +124,7 @@ class Search:
     def _by_linear(self, facts: list[Fact], target: Fact | None, lift: int) -> Proof | None:
         if target and target.relation == "==":
             return None
-        return self.finish(
-            linear_identity(facts, target, lift, _COLUMNS[self.effort], self.deadline), facts, target
-        )
+        return self.finish(linear_identity(facts, target, lift, _COLUMNS[self.effort]), facts, target)
 
     def _by_definition(self, definition: Definition, facts: list[Fact], target: Fact | None) -> Proof | None:
         reduced = {fact: definition.apply(fact) for fact in [*facts, target] if fact}

@@ -1,6 +1,5 @@
 """Exact linear programming on sparse columns. Its answers are vertices, so certificates are short."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -36,9 +35,12 @@ def cancellable(columns: Sequence[Sparse], free: set[int]) -> list[int]:
 
 
 def vanishing_combination(
-    columns: Sequence[Sparse], free: set[int], wanted: set[int], deadline: float
+    columns: Sequence[Sparse], free: set[int], wanted: set[int], effort: int
 ) -> Sparse | None:
-    """Weights, nonnegative except on `free`, that cancel the columns and add up to 1 on `wanted`."""
+    """Weights, nonnegative except on `free`, that cancel the columns and add up to 1 on `wanted`.
+
+    Gives up after about `effort` multiplications: dense problems are better left to floating point.
+    """
     alive = cancellable(columns, free)
     goal = {index: fmpq(1) for index in alive if index in wanted}
     if not goal:
@@ -48,7 +50,7 @@ def vanishing_combination(
         for monomial, value in columns[index].items():
             by_monomial[monomial][index] = value
     tableau = _Tableau(sorted(by_monomial.values(), key=len), goal, free)
-    return tableau.maximise(deadline)
+    return tableau.maximise(effort)
 
 
 class _Tableau:
@@ -58,6 +60,7 @@ class _Tableau:
         self.rows = rows
         self.objective = objective
         self.free = free
+        self.work = 0
         self.basic: dict[int, int] = {}
 
     def pivot(self, position: int, column: int) -> None:
@@ -66,11 +69,12 @@ class _Tableau:
         for other in (*self.rows, self.objective):
             if other is not row and column in other:
                 add_multiple(other, -other[column], row)
+                self.work += len(row)
         self.basic[position] = column
 
-    def maximise(self, deadline: float) -> Sparse | None:
+    def maximise(self, effort: int) -> Sparse | None:
         for position in range(len(self.rows)):
-            if time.monotonic() > deadline:
+            if self.work > effort:
                 return None
             if row := self.rows[position]:
                 self.pivot(position, max(row, key=lambda column: (column in self.free, column)))
@@ -78,7 +82,7 @@ class _Tableau:
         # Every vertex of a cone is degenerate; unequal right-hand sides keep the pivots from cycling.
         for position in bounded:
             self.rows[position][_TIE_BREAK] = fmpq(1009 + position * 7919 % 997)
-        while time.monotonic() < deadline:
+        while self.work <= effort:
             gains = [
                 (value, -column) for column, value in self.objective.items() if column >= 0 and value > 0
             ]

@@ -1,15 +1,17 @@
-"""Floating-point solutions of a program, from Clarabel."""
+"""Floating-point solutions of a program, from Clarabel unless its Gram matrices are large."""
 
 import math
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 
 import clarabel
 import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from derive.prove.sos import monomials
+from derive.prove.sos import monomials, schur
+from derive.prove.sos.conic import Conic, unfold
 from derive.prove.sos.monomials import Poly, Sparse
 from derive.prove.sos.program import Form, Program
 from derive.prove.sos.system import KNOWN, System, assemble, triangle
@@ -26,13 +28,8 @@ class Estimate:
     margin: float
 
     def matrices(self) -> list[np.ndarray]:
-        found = []
-        for basis, offset in zip(self.system.bases, self.system.offsets, strict=False):
-            matrix = np.zeros((len(basis), len(basis)))
-            lower = np.tril_indices(len(basis))
-            matrix[lower] = matrix.T[lower] = self.values[offset : offset + len(lower[0])]
-            found.append(matrix)
-        return found
+        spans = zip(self.system.bases, pairwise(self.system.offsets), strict=True)
+        return [unfold(self.values[start:end], len(basis)) for basis, (start, end) in spans]
 
     def value(self, form: Form, denominator: int = 10**6) -> Poly:
         """The form at this estimate, each unknown rounded to a multiple of `1 / denominator`."""
@@ -67,64 +64,42 @@ def solve(program: Program, deadline: float, maximise: Form | None = None) -> Es
     return estimate if estimate and estimate.margin > -1e-6 else None
 
 
-def equations(system: System) -> tuple[sparse.csr_array, np.ndarray]:
-    """`A` and `b` of `A x = b`, each row scaled to a largest entry of 1."""
-    positions, labels, entries = [], [], []
-    known = np.zeros(len(system.rows))
-    for position, row in enumerate(system.rows):
-        largest = max((abs(value) for label, value in row.items() if label != KNOWN), default=1)
-        for label, value in row.items():
-            if label == KNOWN:
-                known[position] = -float(value / largest)
-            else:
-                positions.append(position)
-                labels.append(label)
-                entries.append(float(value / largest))
-    shape = (len(system.rows), system.offsets[-1])
-    return sparse.csr_array((entries, (positions, labels)), shape=shape), known
-
-
 def solve_system(
     system: System, deadline: float, objective: dict[int, float] | None = None
 ) -> Estimate | None:
-    """Without an objective, the margin is maximised: the problem then has an interior even when it is tight."""
-    if time.monotonic() > deadline:
+    """Without an objective the margin is maximised, so that even a tight problem has an interior."""
+    if time.monotonic() > deadline or (
+        system.normalised and not any(system.bases[b] for b in system.normalised)
+    ):
         return None
-    matrix, known = equations(system)
-    count, free = matrix.shape[1], system.free_count
-    diagonal = np.array(
-        [False] * free + [i == j for basis in system.bases for i, j in triangle(len(basis))], bool
-    )
-    if system.normalised:
-        offsets, trace = system.offsets, np.zeros(count)
-        for block in system.normalised:
-            trace[offsets[block] : offsets[block + 1]] = diagonal[offsets[block] : offsets[block + 1]]
-        if not trace.any():
-            return None
-        matrix, known = sparse.vstack([matrix, trace[None, :]]), np.append(known, trace.sum())
-    # The unknown matrices are X = Q - margin * I, and the margin is one more unknown, the last.
-    shift = matrix @ diagonal.astype(float) * (objective is None)
-    cone = sparse.diags_array(np.where(diagonal, -1, -math.sqrt(2)), format="csr")[free:] if count else None
-    constraints = sparse.block_array(
-        [[matrix, shift[:, None]], [None, np.ones((1, 1))], [cone, None]], format="csc"
-    )
-    cones = [clarabel.ZeroConeT(len(known)), clarabel.NonnegativeConeT(1)]
-    for size in filter(None, map(len, system.bases)):
-        cones.append(clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1))
-    costs = np.zeros(count + 1)
-    for label, gain in ({count: 1.0} | (objective or {})).items():
+    if any(row.keys() == {KNOWN} for row in system.rows):
+        return None
+    plain = Conic.of(system)
+    diagonal = plain.diagonal
+    # The unknown matrices are Q - margin * I. The last unknown is 1 - margin, which is nonnegative.
+    shift = plain.matrix @ diagonal.astype(float) * (objective is None)
+    matrix = sparse.hstack([plain.matrix, -shift[:, None]], format="csr")
+    problem = Conic(matrix, plain.known - shift, plain.free_count, [*plain.sizes, 1])
+    costs = np.zeros(matrix.shape[1])
+    costs[-1] = 1
+    for label, gain in (objective or {}).items():
         costs[label] = -gain
-    bounds = np.concatenate([known, [1.0], np.zeros(count - free)])
-    quadratic = sparse.csc_array((count + 1, count + 1))
-    result = clarabel.DefaultSolver(quadratic, costs, constraints, bounds, cones, _settings(deadline)).solve()
-    values = np.array(result.x)
-    if str(result.status) not in _USABLE or not np.isfinite(values).all() or result.r_prim > 1e-4:
+    if system.prefers_schur:
+        values = schur.minimise(problem, costs, 0.99 if objective is None else -math.inf, deadline)
+    else:
+        values = _clarabel(problem, costs, deadline)
+    if values is None:
         return None
-    margin = float(values[-1]) if objective is None else 0.0
+    margin = 1 - float(values[-1]) if objective is None else 0.0
     return Estimate(system, values[:-1] + margin * diagonal, margin)
 
 
-def _settings(deadline: float) -> clarabel.DefaultSettings:
+def _clarabel(problem: Conic, costs: np.ndarray, deadline: float) -> np.ndarray | None:
+    count, free = len(costs), problem.free_count
+    cone = sparse.diags_array(np.where(problem.diagonal, -1, -math.sqrt(2)), format="csr")[free:]
+    cones = [clarabel.ZeroConeT(len(problem.known))]
+    for size in filter(None, problem.sizes):
+        cones.append(clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1))
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.max_threads = 1
@@ -132,4 +107,15 @@ def _settings(deadline: float) -> clarabel.DefaultSettings:
     settings.time_limit = max(deadline - time.monotonic(), 0.0)
     settings.chordal_decomposition_enable = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
-    return settings
+    constraints = sparse.vstack([problem.matrix, cone]).tocsc()
+    bounds = np.append(problem.known, np.zeros(count - free))
+    solver = clarabel.DefaultSolver(
+        sparse.csc_array((count, count)), costs, constraints, bounds, cones, settings
+    )
+    result = solver.solve()
+    values = np.array(result.x)
+    return (
+        values
+        if str(result.status) in _USABLE and np.isfinite(values).all() and result.r_prim < 1e-4
+        else None
+    )

@@ -35,8 +35,19 @@ class System:
     @property
     def cost(self) -> float:
         """Roughly the arithmetic in one step of an interior-point method."""
-        blocks = sum((len(basis) * (len(basis) + 1) // 2) ** 3 for basis in self.bases)
-        return blocks + len(self.rows) ** 3 / 3 + 2000 * sum(map(len, self.rows))
+        return min(self._costs())
+
+    @property
+    def prefers_schur(self) -> bool:
+        by_entries, by_equations = self._costs()
+        return by_equations < by_entries
+
+    def _costs(self) -> tuple[float, float]:
+        sizes, count = [len(basis) for basis in self.bases if basis], len(self.rows)
+        shared = (count + self.free_count) ** 3 / 3 + 2000 * sum(map(len, self.rows))
+        entries = [size * (size + 1) // 2 for size in sizes]
+        by_entries = sum(number * (number + min(count, 4 * number)) ** 2 for number in entries)
+        return shared + by_entries, shared + sum(2e7 + 4e5 * min(count, 4 * number) for number in entries)
 
 
 def triangle(size: int) -> list[tuple[int, int]]:
@@ -99,6 +110,8 @@ def _drop_forced(rows: list[Sparse], entries: list[tuple[int, int, int]]) -> set
     pending = set(range(len(rows)))
     while pending:
         row = rows[pending.pop()]
+        if not row:
+            continue
         if len(row) == 1 and KNOWN not in row and row.keys().isdisjoint(diagonal):
             (lone,) = row
             # A lone free number is zero. Its own row stays, to say so.

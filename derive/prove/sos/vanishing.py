@@ -25,7 +25,7 @@ from derive.prove.sos.monomials import Poly, Sparse
 
 @dataclass(frozen=True)
 class Zero:
-    """A combination `base` of the polynomials squared in the term at `position`, and the equation it gives."""
+    """A member `base` of the span of what is squared in the term at `position`, and its equation."""
 
     position: int
     base: Poly
@@ -108,4 +108,4 @@ def _single_out(term: Term, bases: list[Poly]) -> tuple[list[fmpq], Term]:
         matrix = gram.matrix_of([*term.squares, *((-weight, base) for base in bases)])
         if (squares := gram.squares_of(matrix, bases[0].context())) is not None:
             return [weight] * len(bases), Term(squares, term.facts)
-        weight /= 10 if weight > fmpq(1, 1000) else 1000
+        weight /= 2 if weight > fmpq(1, 4) else fmpq(5, 2) if weight > fmpq(1, 10) else 10
