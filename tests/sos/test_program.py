@@ -69,7 +69,7 @@ def test_an_unstable_system_has_no_solution():
 def test_a_basis_shrinks_to_the_newton_polytope():
     program = Program(RING)
     basis = [monomials.as_polynomial(m, RING) for m in bases.up_to([0, 1], 3)]
-    program.require_zero(program.squares(basis) - (x**4 * y**2 + x**2 * y**4 + 1))
+    program.require_zero(program.squares(basis) - (x**4 * y**2 + x**2 * y**4 - 3 * x**2 * y**2 + 1))
     (kept,) = assemble(program, program.bases).bases
     assert [monomials.unpack(member, RING) for member in kept] == [1, x * y, x**2 * y, x * y**2]
 

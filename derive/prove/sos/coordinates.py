@@ -90,10 +90,23 @@ def _drop_idle_directions(facts: Sequence[Fact]) -> Change | None:
 
 
 def _centre(facts: Sequence[Fact]) -> Change | None:
-    """Move each variable's origin to where its second highest power cancels."""
-    main, offsets = facts[-1].polynomial, {}
+    """Move the origin to the centre of the main fact, or of a given such as `(x - 1)^2 + y^2 > 0`."""
+    best, size = None, sum(len(fact.terms) for fact in facts)
+    for fact in [fact for fact in facts[:-1] if fact.polynomial.total_degree() == 2][:3]:
+        change = _shift(facts, _offsets(fact))
+        if (moved := sum(len(change.apply(other).terms) for other in facts)) < 0.9 * size:
+            best, size = change, moved
+    if best is None and (offsets := _offsets(facts[-1])):
+        return _shift(facts, offsets)
+    return best
+
+
+def _offsets(fact: Fact) -> dict[int, Poly | fmpq]:
+    """Where each variable's second highest power cancels, if moving there makes the fact simpler."""
+    main = fact.polynomial
+    offsets: dict[int, Poly | fmpq] = {}
     variables = main.context().gens()
-    for index in sorted(facts[-1].variables):
+    for index in sorted(fact.variables):
         power = int(main.degrees()[index])
         line = main
         for _ in range(power - 1):
@@ -104,9 +117,11 @@ def _centre(facts: Sequence[Fact]) -> Change | None:
         if power < 2 or not offset:
             continue
         moved = main.compose(*(x + offset if i == index else x for i, x in enumerate(variables)))
-        if len(moved) < 0.8 * len(main) or (len(moved) <= len(main) and _spread(moved) < _spread(main) - 3):
+        if len(moved) < (0.8 if power > 2 else 1) * len(main) or (
+            len(moved) <= len(main) and _spread(moved) < _spread(main) - 3
+        ):
             main, offsets[index] = moved, offset
-    return _shift(facts, dict(offsets)) if offsets else None
+    return offsets
 
 
 def _magnitude(value: fmpq) -> float:

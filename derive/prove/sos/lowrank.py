@@ -10,6 +10,7 @@ from derive.prove.sos.conic import Conic, fold
 from derive.prove.sos.solver import Estimate
 
 _MAX_WORK = 4e9
+_RESTART_SIZE = 150
 
 
 class Factors:
@@ -64,14 +65,28 @@ class Factors:
 
     def sparse_solutions(self, estimate: Estimate, highest: int) -> Iterator[Estimate]:
         """Solutions of the lowest ranks. Such a solution tends to be isolated, and then rational."""
+        starts = [estimate]
+        if len(estimate.values) < _RESTART_SIZE:
+            source = np.random.default_rng(0)
+            starts += [self._stirred(estimate, source) for _ in range(4)]
         for rank in range(2, highest + 1):
             if time.monotonic() > self.deadline:
                 return
-            if found := self.polish(estimate, rank, 80):
+            if found := next(filter(None, (self.polish(start, rank, 80) for start in starts)), None):
                 while rank > 2 and (lower := self.polish(found, rank - 1, 80)):
                     found, rank = lower, rank - 1
                 yield found
                 return
+
+    def _stirred(self, estimate: Estimate, source: np.random.Generator) -> Estimate:
+        """Another start with the same range, since a factorisation can stall in a local minimum."""
+        matrices = []
+        for matrix in estimate.matrices():
+            values, vectors = np.linalg.eigh(matrix)
+            mixing = source.normal(size=matrix.shape) / max(len(matrix), 1) ** 0.5 if len(matrix) > 1 else 1
+            factor = np.dot(vectors * np.sqrt(abs(values)), mixing)
+            matrices.append(factor @ factor.T)
+        return Estimate(self.system, fold(estimate.values[: self.problem.free_count], matrices), 0.0)
 
     def _error(self, free: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:
         return (

@@ -93,6 +93,7 @@ class Search:
         if relevance.has_small_model(everything, 6 if self.effort == 0 else 60):
             return
         if target and target.relation == "==":
+            yield self._by_either_side(facts, target)
             facts, target = everything, None
         yield self._by_linear(facts, target, 0)
         inequality = target if target and target.relation != "!=" else None
@@ -114,6 +115,7 @@ class Search:
             return
         if inequality:
             yield from factors.by_completing_squares(self.cheaper(), facts, inequality)
+            yield self._without_slack(facts, inequality)
         yield factors.by_cases(self, facts, target)
         if self.effort:
             limits = SMALL if self.effort == 1 else LARGE
@@ -138,6 +140,27 @@ class Search:
             clash = Combination((product(target.ring, target), product(target.ring, above, below)))
             return with_lemmas([(above, first), (below, second)], clash)
         return None
+
+    def _by_either_side(self, facts: list[Fact], target: Fact) -> Proof | None:
+        for sign in (1, -1):
+            side = Fact(sign * target.polynomial, ">")
+            if proof := self.prove(facts, side):
+                clash = Combination((product(target.ring, side),), ((target.ring.constant(-sign), target),))
+                return with_lemmas([(side, proof)], clash)
+        return None
+
+    def _without_slack(self, facts: list[Fact], target: Fact) -> Proof | None:
+        """A margin such as 1e-12 is too fine for floating point, so prove the tight bound beside it."""
+        constant = -target.terms.get(0, fmpq(0))
+        grid = monomials.content(value for monomial, value in target.terms.items() if monomial).q
+        grid = (grid * 100).lcm(constant.q // constant.q.gcd(10**40))
+        slack = constant - fmpq((constant * grid).floor(), grid)
+        if not 0 < slack * grid < fmpq(1, 50):
+            return None
+        tight = Fact(-target.polynomial - slack, ">=")
+        proof = self.prove(facts, tight)
+        terms = product(target.ring, target), product(target.ring, tight), product(target.ring, weight=slack)
+        return proof and with_lemmas([(tight, proof)], Combination(terms))
 
     def finish(self, identity: Combination | None, facts: list[Fact], target: Fact | None) -> Proof | None:
         """A strict identity is a proof. Any other makes its squares vanish, which may be contradictory."""
