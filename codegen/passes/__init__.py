@@ -1,0 +1,1 @@
+"""Rewrites of the array IR. Each takes immutable values and returns new ones."""

@@ -1,0 +1,1 @@
+"""Helpers whose source is copied into the generated modules that use them."""

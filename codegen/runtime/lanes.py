@@ -1,0 +1,223 @@
+"""Helpers of generated numba code: a value that holds eight neighbouring entries of an array.
+
+LLVM vectorises plain loops well only when they are long, and the loops of a small network are not. It maps
+these lanes to whatever vector registers the processor has.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_LANES = 8
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any):
+        self.dtype = dtype
+        super().__init__(f"lanes({dtype})")
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    """Converts a number or lanes to the type `wanted`."""
+    if given == wanted or not isinstance(wanted, _Lanes):
+        return context.cast(builder, value, given, wanted)
+    vector = context.get_value_type(wanted)
+    if isinstance(given, _Lanes):
+        return (builder.fpext if wanted.dtype == types.float64 else builder.fptrunc)(value, vector)
+    entry = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(vector(None), entry, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _LANES)(None))
+
+
+def _teach(operation: Any, emit: Any, compares: bool = False) -> None:
+    """Extends a Python operator to lanes, beside other lanes or a number."""
+
+    def typer(a: Any, b: Any) -> Any:
+        lanes = [each for each in (a, b) if isinstance(each, _Lanes)]
+        return (_Lanes(types.boolean) if compares else lanes[0]) if lanes else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = next(each for each in signature.args if isinstance(each, _Lanes))
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *[_spread(context, builder, value, given, lanes) for value, given in pairs])
+
+    type_callable(operation)(lambda _: typer)
+    for other in (_Lanes, types.Number, types.Boolean):
+        lower_builtin(operation, _Lanes, other)(lower)
+        if other is not _Lanes:
+            lower_builtin(operation, other, _Lanes)(lower)
+
+
+def _register() -> None:
+    @register_model(_Lanes)
+    class Model(models.PrimitiveModel):
+        def __init__(self, manager: Any, lanes: Any):
+            entry = manager.lookup(lanes.dtype).get_value_type()
+            super().__init__(manager, lanes, ir.VectorType(entry, _LANES))
+
+    for name, method in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+        for prefix in ("", "i"):
+            _teach(getattr(operator, prefix + name), getattr(ir.IRBuilder, method))
+    for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+        _teach(
+            getattr(operator, name), lambda builder, a, b, sign=sign: builder.fcmp_ordered(sign, a, b), True
+        )
+    _teach(operator.ne, lambda builder, a, b: builder.fcmp_unordered("!=", a, b), True)
+    _teach(operator.and_, ir.IRBuilder.and_)
+    _teach(operator.or_, ir.IRBuilder.or_)
+    _teach(operator.xor, ir.IRBuilder.xor)
+    type_callable(operator.neg)(lambda _: lambda a: a if isinstance(a, _Lanes) else None)
+    lower_builtin(operator.neg, _Lanes)(lambda _, builder, signature, values: builder.fneg(values[0]))
+
+
+_REGISTERED = _register()
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Where the lanes at some subscripts start, and how many entries of that row are left from there."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    subscripts = cgutils.unpack_tuple(builder, values[1])
+    strides = cgutils.unpack_tuple(builder, array.strides)
+    pointer = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+    for subscript, stride in zip(subscripts[:-1], strides, strict=False):
+        pointer = builder.gep(pointer, [builder.mul(subscript, stride)])
+    pointer = builder.gep(builder.bitcast(pointer, array.data.type), [subscripts[-1]])
+    vector = context.get_value_type(_Lanes(signature.args[0].dtype))
+    left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], subscripts[-1])
+    return builder.bitcast(pointer, vector.as_pointer()), left
+
+
+def _mask(context: Any, builder: Any, count: Any) -> Any:
+    counts = _spread(context, builder, count, types.int64, _Lanes(types.int64))
+    return builder.icmp_signed("<", counts.type(list(range(_LANES))), counts)
+
+
+@intrinsic
+def _load(_: Any, array: Any, subscripts: Any) -> Any:
+    """Entries along the last axis, which must be contiguous; 0 beyond its end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, left = _address(context, builder, signature, values)
+        vector = context.get_value_type(signature.return_type)
+        arguments = [pointer, ir.IntType(32)(1), _mask(context, builder, left), vector(None)]
+        kind = ir.FunctionType(vector, [each.type for each in arguments])
+        name = f"llvm.masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
+
+
+@intrinsic
+def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
+    """As `_load`, from an array made by `_room`: lanes beyond the end hold anything."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _address(context, builder, signature, values)[0]
+        return builder.load(pointer, typ=context.get_value_type(signature.return_type), align=1)
+
+    return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
+
+
+@intrinsic
+def _store(_: Any, array: Any, subscripts: Any, value: Any) -> Any:
+    """Writes all lanes, so the array must be one made by `_room`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _spread(context, builder, values[2], value, _Lanes(array.dtype))
+        builder.store(lanes, _address(context, builder, signature, values)[0], align=1)
+
+    return types.void(array, types.UniTuple(types.int64, array.ndim), value), emit
+
+
+@intrinsic
+def _like(_: Any, model: Any, value: Any) -> Any:
+    """The value in the precision of `model`; as lanes if that is an array or lanes."""
+    wanted = _Lanes(model.dtype) if isinstance(model, types.Array | _Lanes) else types.float64
+    return wanted(model, value), lambda context, builder, _, values: _spread(
+        context, builder, values[1], value, wanted
+    )
+
+
+@intrinsic
+def _double(_: Any, value: Any) -> Any:
+    wanted = _Lanes(types.float64) if isinstance(value, _Lanes) else types.float64
+    return wanted(value), lambda context, builder, _, values: _spread(
+        context, builder, values[0], value, wanted
+    )
+
+
+@intrinsic
+def _where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """A choice without a branch. Lanes among the values decide the type of the result."""
+    wanted = next((each for each in (yes, no) if isinstance(each, _Lanes)), types.float64)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values[1:], (yes, no), strict=True)
+        return builder.select(values[0], *[_spread(context, builder, *pair, wanted) for pair in pairs])
+
+    return wanted(condition, yes, no), emit
+
+
+@intrinsic
+def _first(_: Any, count: Any, lanes: Any) -> Any:
+    """The first `count` lanes, and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(_mask(context, builder, values[0]), values[1], values[1].type(None))
+
+    return lanes(types.int64, lanes), emit
+
+
+def _shuffled(builder: Any, a: Any, b: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), _LANES)(places))
+
+
+@intrinsic
+def _total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, neighbours first."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (value,) = values
+        for distance in (1, 2, 4):
+            value = builder.fadd(
+                value, _shuffled(builder, value, value, [i ^ distance for i in range(_LANES)])
+            )
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def _totals(_: Any, rows: Any) -> Any:
+    """From eight sets of lanes, the lanes that hold their eight sums."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, values[0])
+        for distance in (1, 2, 4):
+            low = [i if not i & distance else _LANES + i - distance for i in range(_LANES)]
+            high = [i + distance for i in low]
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [
+                builder.fadd(_shuffled(builder, *pair, low), _shuffled(builder, *pair, high))
+                for pair in pairs
+            ]
+        return parts[0]
+
+    return rows.dtype(rows), emit
+
+
+@intrinsic
+def _as_exponent(_: Any, value: Any) -> Any:
+    """The double whose exponent field is the lowest bits of this one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = _Lanes(types.int64) if isinstance(value, _Lanes) else types.int64
+        bits = builder.bitcast(values[0], context.get_value_type(whole))
+        places = _spread(context, builder, ir.IntType(64)(52), types.int64, whole)
+        return builder.bitcast(builder.shl(bits, places), values[0].type)
+
+    return value(value), emit
