@@ -1,0 +1,1 @@
+"""The one exact evaluator: fractions, then rigorous enclosures, with its own derivatives."""

@@ -1,0 +1,1 @@
+"""The checker: replays certificates in exact or ball arithmetic, with no search and no solver."""

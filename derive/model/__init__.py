@@ -1,0 +1,1 @@
+"""Model files as immutable data: the expression tree, its grammar, domains and source positions."""

@@ -1,0 +1,157 @@
+"""Text to syntax trees. Names mean nothing yet at this stage."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+
+from derive.model.errors import MAX_NESTING, MAX_NUMBER_BITS, InputError
+
+GRAMMAR = r"""
+?start: either
+?either: both ("or" both)*
+?both: denial ("and" denial)*
+?denial: "not" denial -> deny | chain
+?chain: terms (COMPARE terms)*
+?terms: factors ((PLUS | MINUS) factors)*
+?factors: signed ((TIMES | OVER) signed)*
+?signed: MINUS signed -> minus | PLUS signed -> plus | raised
+?raised: atom _POWER signed | atom
+?atom: NUMBER -> number
+    | NAME -> name
+    | NAME "[" items "]" -> entry
+    | NAME [PRIMES] "(" items ")" ["[" items "]"] -> call
+    | "(" either ")"
+items: item ("," item)*
+?item: either | NAME "in" atom -> over
+COMPARE: "<=" | ">=" | "==" | "!=" | "<" | ">"
+PLUS: "+"
+MINUS: "-"
+TIMES: "*"
+OVER: "/"
+_POWER: "**" | "^"
+PRIMES: /'+/
+NAME: /[^\W\d]\w*/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
+%ignore /\s+/
+"""
+
+KEYWORDS = frozenset({"and", "or", "not", "in", "true", "false"})
+
+_RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_VULGAR = re.compile("(?<![0-9])[¼-¾⅐-⅞]")
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("−–—‐", "-")
+    | dict.fromkeys("·⋅∙×∗•", "*")
+    | dict.fromkeys("÷∕⁄", "/")
+    | dict.fromkeys("′’", "'")
+    | dict.fromkeys("≤⩽≦", "<=")
+    | dict.fromkeys("≥⩾≧", ">=")
+    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff", "")
+    | {"≠": "!=", "【": "[", "】": "]", "、": ",", "∧": " and ", "∨": " or ", "¬": " not ", "∈": " in "}
+    | {"√": " sqrt"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Syntax:
+    kind: str
+    text: str = ""
+    parts: tuple["Syntax", ...] = ()
+    marks: tuple[str, ...] = ()  # the operators between the parts, or a call's primes
+    subs: tuple["Syntax", ...] = ()
+    depth: int = 0
+
+
+def _node(kind: str, text: str = "", parts: Any = (), marks: Any = (), subs: Any = ()) -> Syntax:
+    depth = 1 + max((part.depth for part in (*parts, *subs)), default=0)
+    if depth > MAX_NESTING:
+        raise InputError(f"nested more than {MAX_NESTING} deep; name the inner parts under [define]")
+    return Syntax(kind, str(text), tuple(parts), tuple(map(str, marks)), tuple(subs), depth)
+
+
+class _Build(Transformer[Token, Any]):
+    def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
+        match str(data):
+            case "number" | "name":
+                return Syntax(str(data), str(children[0]))
+            case "chain" | "terms" | "factors":
+                return _node(str(data), "", children[::2], children[1::2])
+            case "either" | "both" | "deny" | "raised":
+                return _node(str(data), "", children)
+            case "minus":
+                return _node("minus", "", children[1:])
+            case "plus":
+                return children[1]
+            case "items":
+                return children
+            case "entry":
+                return _node("entry", children[0], subs=children[1])
+            case "over":
+                return _node("over", children[0], children[1:])
+            case "call":
+                return _node("call", children[0], children[2], children[1] or "", children[3] or ())
+        return super().__default__(data, children, meta)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Build())
+
+
+def plain(text: str) -> str:
+    """Mathematics as pasted from a document, in the grammar's own signs."""
+    if text.isascii():
+        return text
+    if re.search("[0-9][¼-¾⅐-⅞]", text):
+        raise InputError("a mixed number is ambiguous; write it as a sum or a product, such as `(1 + 1/2)`")
+    text = _VULGAR.sub(r"(\g<0>)", _RAISED.sub(r"^(\g<0>)", text))
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
+def parse(text: str) -> Syntax:
+    text = plain(text)
+    try:
+        return _parser().parse(text)  # type: ignore[return-value]
+    except UnexpectedInput as error:
+        raise InputError(_explain(text, error)) from None
+
+
+def number(text: str) -> Fraction:
+    """A decimal is the exact fraction."""
+    digits, _, exponent = text.lower().partition("e")
+    if len(exponent) > 6 or 3.33 * (len(digits) + abs(int(exponent or 0))) > MAX_NUMBER_BITS:
+        raise InputError(f"the number `{text[:20]}` has more than {MAX_NUMBER_BITS} bits")
+    return Fraction(text)
+
+
+_STRAY = {
+    "=": "`=` is not a comparison; write `==` (or `<=`, `>=`)",
+    "|": "write `abs(x)` for an absolute value, and `or` between conditions",
+    "&": "write `and` between conditions",
+    "!": "write `!=` or `not`",
+    "{": "group with round brackets",
+    "\\": "LaTeX commands are not read; write `theta`, not `\\theta`",
+}
+
+
+def _explain(text: str, error: UnexpectedInput) -> str:
+    if not text.strip():
+        return "the expression is empty"
+    at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+    position = len(text) if at_end else error.pos_in_stream or 0
+    before = text[max(0, position - 20) : position]
+    if isinstance(error, UnexpectedCharacters):
+        cause = _STRAY.get(error.char, f"unexpected character {error.char!r}")
+    elif at_end:
+        unclosed = text.count("(") + text.count("[") > text.count(")") + text.count("]")
+        cause = "a bracket is not closed" if unclosed else "the expression stops too soon"
+    elif isinstance(error, UnexpectedToken) and error.token.type in ("NAME", "NUMBER", "LPAR"):
+        cause = f"an operator is missing; for a product write `{before.strip()}*{error.token}`"
+    else:
+        cause = f"unexpected `{getattr(error, 'token', '')}`"
+    return f"{cause} (at character {position + 1}, near `{before}{text[position : position + 12]}`)"
