@@ -122,7 +122,8 @@ def _log(algebra: Algebra, u: Poly) -> Poly | None:
         case e.Num(value):
             if value > 0 and value.denominator > 1:
                 return algebra.normal(e.call("log", value.numerator) - e.call("log", value.denominator))
-            if 1 < value < 10**9 and sum(k for _, k in (primes := u.terms[UNIT].p.factor())) > 1:
+            primes = u.terms[UNIT].p.factor() if 1 < value < 10**9 else []
+            if sum(k for _, k in primes) > 1:
                 return Poly.sum(call(algebra, "log", [Poly.number(int(p))]).scaled(k) for p, k in primes)
             return None
     content, factors = algebra.cleared(u)[0].factors if "log" in algebra.expand else u.factors

@@ -1,0 +1,130 @@
+"""One claim, from statement to verdict: proof and refutation take turns, at rising effort, under one budget."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+from derive.kernel.certificate import verify
+from derive.kernel.claims import Contradiction, Evidence, Obligation, Proofs, obligations, premises
+from derive.kernel.context import Invalid
+from derive.kernel.points import Counterexample, packed, unpacked
+from derive.kernel.steps import Step
+from derive.model.errors import TooLarge
+from derive.model.expr import FALSE
+from derive.model.model import Claim, Model
+from derive.prove.budget import Budget, OutOfTime
+from derive.prove.portfolio import search_with
+from derive.prove.refute import find_counterexample, find_witness
+from derive.prove.smt import oracle, smt_point
+from derive.prove.verdict import Verdict
+
+DEFAULT_TIMEOUT = 10.0
+
+
+def decide(model: Model, claim: Claim, timeout: float = DEFAULT_TIMEOUT) -> Verdict:
+    """The time limit is checked between steps of the search; only a separate process can make it hard."""
+    started, budget = monotonic(), Budget.of(timeout)
+    verdict = settle(model, claim, budget)
+    return replace(verdict, seconds=monotonic() - started)
+
+
+def verdict_from(model: Model, claim: Claim, evidence: Evidence) -> Verdict:
+    """Replay evidence, new or stored. Raises Invalid."""
+    result = verify(model, claim, evidence)
+    point = unpacked(evidence.point) if isinstance(evidence, Counterexample) else None
+    method = "search" if point is not None else "algebra"
+    return Verdict(
+        claim.id,
+        result.verdict,
+        claim.expect,
+        method,
+        result.certified,
+        0.0,
+        evidence,
+        point,
+        None,
+        result.found,
+    )
+
+
+def settle(model: Model, claim: Claim, budget: Budget) -> Verdict:
+    """Proved, refuted, vacuous or unknown, without suggestions."""
+    try:
+        for evidence in _attempts(model, claim, budget):
+            try:
+                verdict = verdict_from(model, claim, evidence)
+            except Invalid as error:
+                budget.note(f"evidence that the kernel refused ({error})")
+                continue
+            return _with_witness(model, claim, verdict, budget) if verdict.verdict == "proved" else verdict
+        reason = "no method settled it" if budget.left > 0.05 else "out of time"
+    except (Invalid, TooLarge, RecursionError) as error:
+        reason = str(error)
+    tried = f"; tried {', '.join(budget.tried)}" if budget.tried else ""
+    return Verdict(claim.id, "unknown", claim.expect, reason=reason + tried)
+
+
+def _timed(attempt: Callable[[Budget], Any], budget: Budget) -> Any:
+    with suppress(OutOfTime, TooLarge):
+        return attempt(budget)
+
+
+def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
+    tasks = obligations(model, claim)
+    done: dict[int, Step] = {}
+
+    def prove_with(
+        prover: Callable[[Obligation, Budget], Step | None],
+    ) -> Callable[[Budget], Evidence | None]:
+        def attempt(share: Budget) -> Evidence | None:
+            for n, task in enumerate(tasks):
+                if n not in done:
+                    if (proof := prover(task, share)) is None:
+                        return None
+                    done[n] = proof
+            return Proofs(tuple(done.pop(n) for n in range(len(tasks))))
+
+        return attempt
+
+    def refute(share: Budget) -> Evidence | None:
+        return find_counterexample(model, claim, share)
+
+    def refute_by_smt(share: Budget) -> Evidence | None:
+        values = smt_point(model, claim, share)
+        return None if values is None else Counterexample(packed(values), 0, ())
+
+    prove = prove_with(lambda task, share: search_with(share).prove(task.context, task.goal))
+    ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))
+    schedule = [
+        (prove, 0.15, 0),
+        (refute, 0.1, 0),
+        (prove, 0.3, 1),
+        (refute_by_smt, 0.05, 1),
+        (refute, 0.25, 1),
+        (prove, 0.7, 2),
+        (refute, 0.5, 2),
+        (ask, 0.6, 2),
+        (refute_by_smt, 0.9, 2),
+    ]
+    for attempt, part, effort in schedule:
+        if budget.left > 0 and (evidence := _timed(attempt, budget.share(part, effort))):
+            yield evidence
+
+
+def _with_witness(model: Model, claim: Claim, verdict: Verdict, budget: Budget) -> Verdict:
+    """A proof says nothing if the givens cannot hold."""
+    if claim.show is FALSE:
+        return verdict
+    for effort in (0, 1, 2):
+        witness = _timed(lambda share: find_witness(model, claim, share), budget.share(0.15, effort))
+        if witness is not None:
+            return replace(verdict, witness=witness)
+        proof = _timed(
+            lambda share: search_with(share).prove(premises(model, claim), FALSE), budget.share(0.3, effort)
+        )
+        if proof:
+            with suppress(Invalid):
+                return verdict_from(model, claim, Contradiction(proof))
+    return replace(verdict, notes=(*verdict.notes, "no point that meets the givens was found"))
