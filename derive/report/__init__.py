@@ -1,0 +1,1 @@
+"""Everything that people read: the terminal, JSON, JUnit, LaTeX, HTML and notebooks."""
