@@ -1,0 +1,48 @@
+"""The worker process: it answers pickled requests on its standard input until that closes."""
+
+import faulthandler
+import os
+import pickle
+import sys
+import traceback
+from contextlib import suppress
+from typing import Any
+
+import derive.prove.driver  # noqa: F401  (so that importing it is not charged to the first claim)
+from derive.model.errors import InputError
+from derive.work.process import Stopped
+
+
+def _answer(function: Any, model: Any, args: tuple[Any, ...]) -> bytes:
+    try:
+        return pickle.dumps(function(model, *args))
+    except InputError as error:
+        return pickle.dumps(error)
+    except BaseException as error:  # a panic in a native solver is not an Exception
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        origin = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+        return pickle.dumps(Stopped(f"failed with {type(error).__name__}: {error} ({origin})"))
+
+
+def serve() -> None:
+    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a solver prints must not pass for an answer
+    model = None
+    while requests.peek(1):
+        folder, pickled_model, function, args, limit = pickle.load(requests)
+        model = pickle.loads(pickled_model) if pickled_model else model
+        with suppress(OSError):  # a machine of a cluster need not have the caller's folder
+            os.chdir(folder)
+        answers.write(b"!")
+        answers.flush()
+        if limit:
+            # Should the caller be killed, this ends the work, even inside native code.
+            faulthandler.dump_traceback_later(limit + 2, exit=True)
+        answer = _answer(function, model, args)
+        faulthandler.cancel_dump_traceback_later()
+        answers.write(answer)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    serve()
