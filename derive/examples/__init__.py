@@ -1,0 +1,1 @@
+"""Worked examples: exact replay, verdicts on printed numbers, and the diagnosis of wrong ones."""
