@@ -118,6 +118,9 @@ class Scope:
             self._spelled[key] = self.new(hint)
         return self._spelled[key]
 
+    def alias(self, key: Hashable, name: str) -> None:
+        self._spelled[key] = name
+
     def argument(self, key: str, name: str, others: Iterable[Hashable]) -> None:
         """Names a function's argument as its author did, which may hide a symbol that it does not use."""
         self._spelled[key] = _unique(identifier(name), {self[other] for other in others})

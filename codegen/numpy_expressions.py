@@ -9,6 +9,7 @@ from string import ascii_letters
 from codegen import ir, text
 from codegen.ir import Index, Let, Node
 from codegen.names import Scope
+from codegen.passes.contract import is_matrix_product
 from codegen.spec import Size
 from codegen.text import Code, Level, call
 
@@ -266,11 +267,3 @@ class ArrayPrinter:
         if op == "softplus":
             return call(self.np("logaddexp"), 0, *operands)
         return call(self.np(UFUNCS[op]), *operands)
-
-
-def is_matrix_product(node: Node) -> bool:
-    """Whether `@` computes this contraction: vectors and matrices that share the summed axis alone."""
-    if node.op != "dot" or len(node.args) != 2:
-        return False
-    a, b = node.args
-    return len(a.axes & b.axes) == len(node.binds) == 1 and max(len(a.axes), len(b.axes)) <= 2

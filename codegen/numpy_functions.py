@@ -43,10 +43,18 @@ class Written:
 
 
 def returning(function: str, arguments: list[str], head: str = "return ") -> list[str]:
-    line = f"{head}{call(function, *arguments)}"
-    return (
-        [line] if len(line) <= LINE else [f"{head}{function}(", *(f"    {each}," for each in arguments), ")"]
+    """A call after `head`: on one line if it fits, else with its arguments together or one to a line."""
+    line, together = f"{head}{call(function, *arguments)}", ", ".join(arguments)
+    if len(line) <= LINE:
+        return [line]
+    inside = (
+        [together] if len(together) <= LINE and "(" not in together else [f"{each}," for each in arguments]
     )
+    return [f"{head}{function}(", *text.indented(inside), ")"]
+
+
+def unpacking(names: list[str]) -> str:
+    return f"{', '.join(names) if names[1:] else text.tuple_of(names)} = "
 
 
 class FunctionWriter:
@@ -135,8 +143,7 @@ class FunctionWriter:
         if function.kind == "rk4":
             names, entries = [*names, "dt"], [*entries, "dt"]
         if names:
-            unpacked = ", ".join(names) if names[1:] else f"({names[0]},)"
-            lines += returning(scope.own("_inputs"), [f'"{" ".join(entries)}"', *names], f"{unpacked} = ")
+            lines += returning(scope.own("_inputs"), [f'"{" ".join(entries)}"', *names], unpacking(names))
         wrapped = list(map(self._wrapped, function.callables))
         for size, source in self._carriers().items():
             least = function.least_sizes.get(str(size), 1)
@@ -234,8 +241,8 @@ class FunctionWriter:
             return f"{place} {'-=' if minus else '+='} {printer.aligned(change, axes)}"
         return f"{place} = {self._owned(store) if store.whole else printer.aligned(store.value, axes)}"
 
-    def _rows(self, variable: Variable) -> str:
-        return self.scope.spell(("rows", variable.name), f"{variable.name}_rows")
+    def _rows_named(self, sample: str) -> str:
+        return self.scope.spell(("rows", sample), f"{sample}_rows")
 
     def loop(self) -> list[str]:
         return self.finished(*self.repeated())
@@ -257,7 +264,7 @@ class FunctionWriter:
         lines = [printer.let(let) for let in steady]
         for variable in function.samples:
             lines.append(
-                f"{self._rows(variable)} = {scope[variable.name]}{'.tolist()' * (variable.axis is not None)}"
+                f"{self._rows_named(variable.name)} = {scope[variable.name]}{'.tolist()' * (variable.axis is not None)}"
             )
         arrays = [name for name in self.targets if self.program.shapes[name]]
         copies = {name: f"{scope[name]} = {scope[name]}.copy()" for name in arrays}
@@ -273,7 +280,7 @@ class FunctionWriter:
             body += updates if guard is None else block(f"if {printer.code(guard, ())}", updates)
         body.append(f"{fixed} = {fixed} and {call(scope.own('_unchanged'), start, *state)}")
         if function.samples:
-            rows = list(map(self._rows, function.samples))
+            rows = [self._rows_named(variable.name) for variable in function.samples]
             source = call(scope.own("zip"), *rows, "strict=True") if rows[1:] else rows[0]
             body = block(f"for {', '.join(scope[each.name] for each in function.samples)} in {source}", body)
         epoch = [f"{fixed} = {scope.own('bool')}(until_fixed)", *[snapshot] * (not resampled), *body]

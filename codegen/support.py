@@ -13,18 +13,20 @@ from itertools import groupby
 
 Import = tuple[str, str | None]  # a module, and what is taken from it
 
+LIBRARIES = {"numpy": ("plain",), "numba": ("plain", "lanes", "kernels", "products", "blocks")}
 IMPORTS: dict[str, Import] = {
-    "np": ("numpy", None),
     "expit": ("scipy.special", "expit"),
     "namedtuple": ("collections", "namedtuple"),
 }
+NEEDED_ON_IMPORT = frozenset({"_Default", "_ONCE", "_OPTIONS", "_kernel"})
+ALSO_NEEDS = {"_Lanes": {"_REGISTERED"}}
 
 
 @dataclass(frozen=True)
 class Helper:
+    module: str
     source: str
     words: frozenset[str]
-    early: bool  # needed while the module is being imported
 
 
 @dataclass(frozen=True)
@@ -35,28 +37,36 @@ class Support:
 
 
 @cache
-def _library(names: tuple[str, ...]) -> tuple[dict[str, Helper], dict[str, Import]]:
+def library_text(name: str) -> str:
+    return (files("codegen") / "runtime" / f"{name}.py").read_text("utf-8")
+
+
+@cache
+def _library(backend: str) -> tuple[dict[str, Helper], dict[str, Import]]:
     helpers: dict[str, Helper] = {}
     imports = dict(IMPORTS)
-    for name in names:
-        source = (files("codegen") / "runtime" / f"{name}.py").read_text("utf-8")
-        lines = source.splitlines()
-        for node in ast.parse(source).body:
+    for name in LIBRARIES[backend]:
+        lines, end = library_text(name).splitlines(), 0
+        for node in ast.parse(library_text(name)).body:
+            source, end = "\n".join(lines[end : node.end_lineno]).strip(), node.end_lineno or 0
             if isinstance(node, ast.Import):
                 imports |= {alias.asname or alias.name: (alias.name, None) for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
-                imports |= {alias.name: (node.module or "", alias.name) for alias in node.names}
+                imports |= {a.name: (node.module or "", a.name) for a in node.names if a.name not in helpers}
             elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
-                first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-                words = frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
                 label = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
-                text = "\n".join(lines[first - 1 : node.end_lineno])
-                helpers[label] = Helper(text, words, not isinstance(node, ast.FunctionDef))
+                words = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - {"_"}
+                helpers[label] = Helper(
+                    f"codegen.runtime.{name}", source, frozenset(words.union(ALSO_NEEDS.get(label, ())))
+                )
     return helpers, imports
 
 
-def support(used: Iterable[str], libraries: tuple[str, ...], own: Callable[[str], str]) -> Support:
-    helpers, imports = _library(libraries)
+def support(used: Iterable[str], backend: str, own: Callable[[str], str], linked: bool) -> Support:
+    """A `linked` module imports its helpers from this package; any other holds copies."""
+    helpers, imports = _library(backend)
+    if linked:
+        helpers, imports = {}, imports | {name: (helper.module, name) for name, helper in helpers.items()}
     needed, stack = set(), list(used)
     while stack:
         word = stack.pop()
@@ -66,12 +76,11 @@ def support(used: Iterable[str], libraries: tuple[str, ...], own: Callable[[str]
     renamed = {word: own(word) for word in needed if own(word) != word}
     sources = {word: imports[word] for word in needed if word in imports}
     sources |= {word: ("builtins", word) for word in renamed if word not in helpers and word not in imports}
-    chosen = [(name, helper) for name, helper in helpers.items() if name in needed]
-    texts = [(helper.early, _respelled(name, helper, renamed)) for name, helper in chosen]
+    texts = {name: _respelled(name, helper, renamed) for name, helper in helpers.items() if name in needed}
     return Support(
         _import_lines({own(word): source for word, source in sources.items()}),
-        [text for early, text in texts if early],
-        [text for early, text in texts if not early],
+        [text for name, text in texts.items() if name in NEEDED_ON_IMPORT],
+        [text for name, text in texts.items() if name not in NEEDED_ON_IMPORT],
     )
 
 

@@ -1,6 +1,8 @@
 """The bridge to `codegen`: a model's derived formulas as SymPy expressions, and the code made from them."""
 
+import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -27,6 +29,11 @@ def compile_model(model: Model, backend: str = "numpy") -> ModuleType:
     return Generated(model, backend).module
 
 
+def cache_folder() -> Path:
+    """Where compiled kernels are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "derive"
+
+
 class Generated:
     """A model's code, called by the model's own names.
 
@@ -39,7 +46,7 @@ class Generated:
             self.generator = Generator(specification(model, extra or {}), backend)
         except Unsupported as error:
             raise InputError(str(error), Place(model.sources[0].file if model.sources else "")) from None
-        self.module = self.generator.module(model.name)
+        self.module = self.generator.module(model.name, cache_folder())
         self._parameters: dict[str, dict[str, str | CallableKey]] = {}
 
     def function_name(self, kind: str, name: str) -> str:

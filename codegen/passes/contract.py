@@ -12,6 +12,14 @@ def contract(routine: Routine) -> Routine:
     return routine.map(_Contraction(partial_names(routine)).visit)
 
 
+def is_matrix_product(node: Node) -> bool:
+    """Whether `@` computes this contraction: vectors and matrices that share the summed axis alone."""
+    if node.op != "dot" or len(node.args) != 2:
+        return False
+    a, b = node.args
+    return len(a.axes & b.axes) == len(node.binds) == 1 and max(len(a.axes), len(b.axes)) <= 2
+
+
 class _Contraction:
     def __init__(self, partial: set[str]):
         self.partial = partial

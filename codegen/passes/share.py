@@ -121,8 +121,11 @@ def share(
             known.setdefault(node.pattern, (let.name, [node.free.index(axis) for axis in let.axes]))
 
     def visit(node: Node, parent: Node | None = None) -> Node:
-        if node.op in ir.LEAVES:
+        if node.op in ir.LEAVES and not apart(node, parent):
             return node
+        if node.op in ir.LEAVES:
+            lets.append(Let(ir.temporary(describe(node)), node.free, node))
+            return lets[-1].entry
         if node.pattern not in known:
             hoisted = is_steady(node) and not (parent and is_steady(parent))
             repeated = counts[node.pattern] > 1

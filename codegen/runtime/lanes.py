@@ -52,7 +52,7 @@ def _teach(operation: Any, emit: Any, compares: bool = False) -> None:
             lower_builtin(operation, other, _Lanes)(lower)
 
 
-def _register() -> None:
+def _register() -> bool:
     @register_model(_Lanes)
     class Model(models.PrimitiveModel):
         def __init__(self, manager: Any, lanes: Any):
@@ -72,6 +72,7 @@ def _register() -> None:
     _teach(operator.xor, ir.IRBuilder.xor)
     type_callable(operator.neg)(lambda _: lambda a: a if isinstance(a, _Lanes) else None)
     lower_builtin(operator.neg, _Lanes)(lambda _, builder, signature, values: builder.fneg(values[0]))
+    return True
 
 
 _REGISTERED = _register()
@@ -96,24 +97,32 @@ def _mask(context: Any, builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", counts.type(list(range(_LANES))), counts)
 
 
+def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
+
+
 @intrinsic
 def _load(_: Any, array: Any, subscripts: Any) -> Any:
-    """Entries along the last axis, which must be contiguous; 0 beyond its end."""
+    """Entries along the last axis of a contiguous array; 0 beyond its end. Of no array, None."""
+    if array == types.none:
+        return types.none(array, subscripts), lambda context, *_: context.get_dummy_value()
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _address(context, builder, signature, values)
-        vector = context.get_value_type(signature.return_type)
-        arguments = [pointer, ir.IntType(32)(1), _mask(context, builder, left), vector(None)]
-        kind = ir.FunctionType(vector, [each.type for each in arguments])
-        name = f"llvm.masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        vector, word = context.get_value_type(signature.return_type), ir.IntType(32)
+        # Some processors do not read ahead of masked loads by themselves.
+        ahead = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [word(2048)])
+        _llvm(builder, "prefetch.p0", ir.VoidType(), ahead, word(0), word(3), word(1))
+        name = f"masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
+        return _llvm(builder, name, vector, pointer, word(1), _mask(context, builder, left), vector(None))
 
     return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
 
 
 @intrinsic
 def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
-    """As `_load`, from an array made by `_room`: lanes beyond the end hold anything."""
+    """As `_load`, from an array made by `_rooms`: lanes beyond the last entry hold anything."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _address(context, builder, signature, values)[0]
@@ -124,7 +133,7 @@ def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
 
 @intrinsic
 def _store(_: Any, array: Any, subscripts: Any, value: Any) -> Any:
-    """Writes all lanes, so the array must be one made by `_room`."""
+    """Writes all lanes, so the array must be one made by `_rooms`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _spread(context, builder, values[2], value, _Lanes(array.dtype))
@@ -134,42 +143,61 @@ def _store(_: Any, array: Any, subscripts: Any, value: Any) -> Any:
 
 
 @intrinsic
+def _any(_: Any, count: Any, truths: Any) -> Any:
+    """Whether one of the first `count` lanes is true."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(
+            builder.and_(_mask(context, builder, values[0]), values[1]), ir.IntType(_LANES)
+        )
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(types.int64, truths), emit
+
+
+@intrinsic
 def _like(_: Any, model: Any, value: Any) -> Any:
     """The value in the precision of `model`; as lanes if that is an array or lanes."""
     wanted = _Lanes(model.dtype) if isinstance(model, types.Array | _Lanes) else types.float64
-    return wanted(model, value), lambda context, builder, _, values: _spread(
-        context, builder, values[1], value, wanted
-    )
+    return wanted(model, value), lambda context, builder, _, v: _spread(context, builder, v[1], value, wanted)
 
 
 @intrinsic
 def _double(_: Any, value: Any) -> Any:
     wanted = _Lanes(types.float64) if isinstance(value, _Lanes) else types.float64
-    return wanted(value), lambda context, builder, _, values: _spread(
-        context, builder, values[0], value, wanted
-    )
+    return wanted(value), lambda context, builder, _, v: _spread(context, builder, v[0], value, wanted)
 
 
 @intrinsic
 def _where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """A choice without a branch. Lanes among the values decide the type of the result."""
-    wanted = next((each for each in (yes, no) if isinstance(each, _Lanes)), types.float64)
+    """A choice without a branch."""
+    plain = _Lanes(types.float64) if isinstance(condition, _Lanes) else types.float64
+    wanted = next((each for each in (yes, no) if isinstance(each, _Lanes)), plain)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values[1:], (yes, no), strict=True)
-        return builder.select(values[0], *[_spread(context, builder, *pair, wanted) for pair in pairs])
+        return builder.select(values[0], *[_spread(context, builder, v, given, wanted) for v, given in pairs])
 
-    return wanted(condition, yes, no), emit
+    return wanted(types.unliteral(condition), yes, no), emit
 
 
 @intrinsic
-def _first(_: Any, count: Any, lanes: Any) -> Any:
+def _first(_: Any, count: Any, value: Any) -> Any:
     """The first `count` lanes, and 0 in the others."""
+    wanted = value if isinstance(value, _Lanes) else _Lanes(types.float64)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(_mask(context, builder, values[0]), values[1], values[1].type(None))
+        lanes = _spread(context, builder, values[1], value, wanted)
+        return builder.select(_mask(context, builder, values[0]), lanes, lanes.type(None))
 
-    return lanes(types.int64, lanes), emit
+    return wanted(types.int64, value), emit
+
+
+@intrinsic
+def _sqrt(_: Any, value: Any) -> Any:
+    wanted = value if isinstance(value, _Lanes) else types.float64
+    name = f"sqrt.v{_LANES}f{value.dtype.bitwidth}" if isinstance(value, _Lanes) else "sqrt.f64"
+    return wanted(wanted), lambda context, builder, _, v: _llvm(builder, name, v[0].type, v[0])
 
 
 def _shuffled(builder: Any, a: Any, b: Any, places: list[int]) -> Any:
@@ -191,6 +219,12 @@ def _total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), emit
 
 
+def _exchanged(builder: Any, a: Any, b: Any, distance: int) -> list[Any]:
+    """One stage of a transposition: the two trade every other run of `distance` lanes."""
+    low = [_LANES + i - distance if i & distance else i for i in range(_LANES)]
+    return [_shuffled(builder, a, b, low), _shuffled(builder, a, b, [i + distance for i in low])]
+
+
 @intrinsic
 def _totals(_: Any, rows: Any) -> Any:
     """From eight sets of lanes, the lanes that hold their eight sums."""
@@ -198,16 +232,23 @@ def _totals(_: Any, rows: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         parts = cgutils.unpack_tuple(builder, values[0])
         for distance in (1, 2, 4):
-            low = [i if not i & distance else _LANES + i - distance for i in range(_LANES)]
-            high = [i + distance for i in low]
             pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [
-                builder.fadd(_shuffled(builder, *pair, low), _shuffled(builder, *pair, high))
-                for pair in pairs
-            ]
+            parts = [builder.fadd(*_exchanged(builder, a, b, distance)) for a, b in pairs]
         return parts[0]
 
     return rows.dtype(rows), emit
+
+
+@intrinsic
+def _transposed(_: Any, rows: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, values[0])
+        for distance in (1, 2, 4):
+            for i in (i for i in range(_LANES) if not i & distance):
+                parts[i], parts[i + distance] = _exchanged(builder, parts[i], parts[i + distance], distance)
+        return context.make_tuple(builder, rows, parts)
+
+    return rows(rows), emit
 
 
 @intrinsic

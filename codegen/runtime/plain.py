@@ -81,11 +81,14 @@ def _to_reals(name: str, real: Any, dtype: Any, shape: Any) -> Callable[[Any], A
 
 def _to_index(name: str, size: int) -> Callable[[Any], Any]:
     def convert(array: Any) -> Any:
-        ends = (array.min(initial=0), array.max(initial=0)) if array.ndim else (array.item(),) * 2
-        whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and np.all(array == np.floor(array)))
-        if not (whole and ends[0] >= 0 and ends[1] < size):
-            raise ValueError(f"{name} is an index: it must be a whole number from 0 to {size - 1}")
-        return array.astype(np.intp, copy=False) if array.ndim else int(array)
+        if array.dtype.kind in "iu" or (
+            array.dtype.kind == "f" and np.all((array == np.floor(array)) & (abs(array) < size))
+        ):
+            # Read as unsigned, a negative number is too large.
+            positions = array.astype(np.intp, copy=False)
+            if positions.view(np.uintp).max(initial=0) < size if array.ndim else 0 <= int(array) < size:
+                return positions if array.ndim else int(array)
+        raise ValueError(f"{name} is an index: it must be a whole number from 0 to {size - 1}")
 
     return convert
 

@@ -1,0 +1,98 @@
+"""Helpers of generated numba code: products of two matrices, and updates delayed so as to become such products."""
+
+from typing import Any
+
+import numpy as np
+
+from codegen.runtime.kernels import _inline, _routine
+from codegen.runtime.lanes import _LANES, _fetch, _like, _load, _store, _transposed
+from codegen.runtime.products import _vector_matrix
+
+
+@_inline
+def _pack(panel: Any, b: Any, turned: bool, start: int, depth: int, j: int, columns: int) -> None:
+    """Copies two lanes' width of the right factor to the panel, where it stays in the nearest cache."""
+    for half in range(0, min(2 * _LANES, columns - j), _LANES):
+        if not turned:
+            for k in range(depth):
+                _store(panel, (k, half), _load(b, (start + k, j + half)))
+            continue
+        i, last = j + half, columns - 1
+        for k in range(start, start + depth, _LANES):
+            upper = _load(b, (i, k)), _load(b, (min(i + 1, last), k))
+            upper_2 = _load(b, (min(i + 2, last), k)), _load(b, (min(i + 3, last), k))
+            lower = _load(b, (min(i + 4, last), k)), _load(b, (min(i + 5, last), k))
+            lower_2 = _load(b, (min(i + 6, last), k)), _load(b, (min(i + 7, last), k))
+            square = _transposed(upper + upper_2 + lower + lower_2)
+            for row in range(_LANES):
+                _store(panel, (k - start + row, half), square[row])
+
+
+@_inline
+def _put(out: Any, i: int, j: int, lanes: Any, adds: bool) -> None:
+    for row in range(4):
+        _store(out, (i + row, j), _fetch(out, (i + row, j)) + lanes[row] if adds else lanes[row])
+
+
+@_routine
+def _gemm(panel: Any, out: Any, a: Any, b: Any, turned: bool, sizes: Any, adds: bool) -> None:
+    """Sets `out` to `a @ b`, or `a @ b.T` if turned, or adds that to it. The sizes are rows, inner and columns."""
+    rows, inner, columns = sizes
+    for start in range(0, inner, len(panel)):
+        depth = min(len(panel), inner - start)
+        for j in range(0, columns, 2 * _LANES):
+            _pack(panel, b, turned, start, depth, j, columns)
+            for i in range(0, rows, 4):
+                p, q = np.uintp(i), np.uintp(min(i + 1, rows - 1))
+                r, s = np.uintp(min(i + 2, rows - 1)), np.uintp(min(i + 3, rows - 1))
+                p0 = p1 = q0 = q1 = r0 = r1 = s0 = s1 = _like(out, 0.0)
+                for k in range(depth):
+                    left, right, at = _fetch(panel, (k, 0)), _fetch(panel, (k, _LANES)), np.uintp(start + k)
+                    p0, p1 = p0 + a[p, at] * left, p1 + a[p, at] * right
+                    q0, q1 = q0 + a[q, at] * left, q1 + a[q, at] * right
+                    r0, r1 = r0 + a[r, at] * left, r1 + a[r, at] * right
+                    s0, s1 = s0 + a[s, at] * left, s1 + a[s, at] * right
+                _put(out, i, j, (p0, q0, r0, s0), adds or start > 0)
+                if j + _LANES < columns:
+                    _put(out, i, j + _LANES, (p1, q1, r1, s1), adds or start > 0)
+
+
+@_inline
+def _repays_delay(inputs: int, outputs: int, rows: int) -> bool:
+    """Whether a layer is wide enough for matrix products to beat a sweep for each sample."""
+    return inputs >= 96 and outputs >= 32 and inputs * outputs >= 8192 and rows >= 16
+
+
+@_inline
+def _look_ahead(
+    panel: Any, rows: Any, row: int, matrix: Any, width: int, turned: bool, ahead: Any, gram: Any
+) -> None:
+    """At the start of a block of rows: their products with the matrix, and with each other."""
+    if row % len(gram) == 0:
+        block = rows[row : row + len(gram)]
+        _gemm(panel, ahead, block, matrix, turned, (len(block), rows.shape[1], width), False)
+        _gemm(panel, gram, block, block, True, (len(block), rows.shape[1], len(block)), False)
+
+
+@_inline
+def _as_updated(row: int, width: int, j: int, ahead: Any, gram: Any, late: Any) -> Any:
+    """Lanes j of the row's product with the matrix, as if the updates before it had been made."""
+    slot = row % len(gram)
+    return _fetch(ahead, (slot, j)) + _vector_matrix(gram[slot], late, (slot, width), j, None, None)[0]
+
+
+@_inline
+def _catch_up(
+    panel: Any, rows: Any, row: int, matrix: Any, width: int, turned: bool, late: Any, factor: Any
+) -> None:
+    """Puts the row's update aside, and at the end of a block makes all that wait."""
+    slot = row % len(late)
+    for j in range(0, width, _LANES):
+        _store(late, (slot, j), _fetch(factor, (j,)))
+        _store(factor, (j,), 0.0)
+    if slot == len(late) - 1 or row == len(rows) - 1:
+        block = rows[row - slot : row + 1]
+        if turned:
+            _gemm(panel, matrix, late.T, block, False, (width, len(block), rows.shape[1]), True)
+        else:
+            _gemm(panel, matrix, block.T, late, False, (rows.shape[1], len(block), width), True)

@@ -1,0 +1,111 @@
+"""Helpers of generated numba code: products of matrices with vectors, and products that are kept up to date."""
+
+from typing import Any
+
+import numpy as np
+
+from codegen.runtime.kernels import _abs, _inline, _kernel, _max, _update
+from codegen.runtime.lanes import _LANES, _fetch, _first, _like, _load, _store, _total, _totals
+
+
+@_inline
+def _piece(matrix: Any, i: int, j: int, width: int, left: Any, right: Any, at: int) -> Any:
+    """Lanes of the matrix after `left[at] * right` is added to them, and whether that changed any."""
+    if left is None:
+        return _fetch(matrix, (i, j)), False
+    lanes = _fetch(matrix, (i, j)) + left[np.uintp(at)] * right
+    return lanes, _update(matrix, (i, j), width, lanes)
+
+
+@_inline
+def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: Any) -> Any:
+    """Lanes j of `x @ matrix`, and whether adding `outer(left, right)` to the matrix on the way changed it."""
+    a = b = c = d = _like(matrix, 0.0)
+    moved, part = False, _load(right, (j,))
+    for i in range(0, shape[0] - 3, 4):
+        p, p_moved = _piece(matrix, i, j, shape[1], left, part, i)
+        q, q_moved = _piece(matrix, i + 1, j, shape[1], left, part, i + 1)
+        r, r_moved = _piece(matrix, i + 2, j, shape[1], left, part, i + 2)
+        s, s_moved = _piece(matrix, i + 3, j, shape[1], left, part, i + 3)
+        a, b = a + x[np.uintp(i)] * p, b + x[np.uintp(i + 1)] * q
+        c, d = c + x[np.uintp(i + 2)] * r, d + x[np.uintp(i + 3)] * s
+        moved |= p_moved | q_moved | r_moved | s_moved
+    a = (a + b) + (c + d)
+    for i in range(shape[0] & -4, shape[0]):
+        p, p_moved = _piece(matrix, i, j, shape[1], left, part, i)
+        a, moved = a + x[np.uintp(i)] * p, moved | p_moved
+    return a, moved
+
+
+@_inline
+def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -> Any:
+    a = b = c = d = _like(matrix, 0.0)
+    moved, (rows, width) = False, shape
+    for j in range(0, width if i < rows else 0, _LANES):
+        lanes, part = _load(x, (j,)), _load(right, (j,))
+        p, p_moved = _piece(matrix, i, j, width, left, part, i)
+        q, q_moved = _piece(matrix, i + 1, j, width, left, part, min(i + 1, rows - 1))
+        r, r_moved = _piece(matrix, i + 2, j, width, left, part, min(i + 2, rows - 1))
+        s, s_moved = _piece(matrix, i + 3, j, width, left, part, min(i + 3, rows - 1))
+        a, b = a + _first(width - j, p * lanes), b + _first(width - j, q * lanes)
+        c, d = c + _first(width - j, r * lanes), d + _first(width - j, s * lanes)
+        moved |= p_moved | q_moved & (i + 1 < rows) | r_moved & (i + 2 < rows) | s_moved & (i + 3 < rows)
+    return (a, b, c, d), moved
+
+
+@_inline
+def _matrix_vector(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -> Any:
+    """Lanes i of `matrix @ x`, and whether adding `outer(left, right)` to the matrix on the way changed it."""
+    upper, upper_moved = _four_rows(x, matrix, shape, i, left, right)
+    lower, lower_moved = _four_rows(x, matrix, shape, i + 4, left, right)
+    return _totals(upper + lower), upper_moved | lower_moved
+
+
+@_inline
+def _add_row(field: Any, row: Any, scale: float) -> float:
+    """Adds `scale * row` to the field. Returns a bound on the size of what was added to any entry."""
+    mass = _like(field, 0.0)
+    for j in range(0, len(row), _LANES):
+        lanes = _load(row, (j,))
+        _store(field, (j,), _fetch(field, (j,)) + scale * lanes)
+        mass = _max(mass, _abs(lanes))
+    return _abs(scale) * _total(mass)
+
+
+@_kernel
+def _looks_symmetric(matrix: Any) -> bool:
+    """Compares the first columns with the first rows: all of them, up to 128 by 128."""
+    columns = max(8, 128 * 128 // len(matrix))
+    same = True
+    for i in range(len(matrix)):
+        for j in range(min(i, columns)):
+            same &= matrix[i, j] == matrix[j, i]
+    return same
+
+
+@_inline
+def _start_field(field: Any, columns: Any, mirrored: bool, v: Any) -> float:
+    """Sets the field to `v @ columns`, reading half of a `mirrored` matrix. Bounds each entry's sum of sizes."""
+    mass, weight, largest = 0.0, 0.0, _like(field, 0.0)
+    for i in range(len(columns)):
+        if not mirrored:
+            mass += _add_row(field, columns[i], v[i]) if v[i] != 0.0 else 0.0
+            continue
+        own, across = i & -_LANES, _like(field, 0.0)
+        for j in range(own, len(columns), _LANES):
+            lanes = _load(columns, (i, j))
+            _store(field, (j,), _fetch(field, (j,)) + v[i] * lanes)
+            largest = _max(largest, _abs(lanes))
+            if j > own:
+                across += _first(len(columns) - j, lanes * _fetch(v, (j,)))
+        field[i] += _total(across)
+        weight += _abs(v[i])
+    return mass + weight * _total(largest)
+
+
+def _columns(matrix: Any, symmetric: bool, steps: int) -> tuple[Any, bool]:
+    """The columns as contiguous rows, and whether they are the rows; none, if too few steps would use them."""
+    if steps >= len(matrix) and symmetric and _looks_symmetric(matrix):
+        return matrix, True
+    repaid = steps >= len(matrix) * (1 if matrix.T.flags.c_contiguous else 16)
+    return np.ascontiguousarray(matrix.T if repaid else matrix.T[:0]), False
