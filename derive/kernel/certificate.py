@@ -13,7 +13,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from derive.kernel import points  # noqa: F401  (registers its evidence)
+from derive.kernel import boxes, instability, points, ranges, stability  # noqa: F401  (they register themselves)
 from derive.kernel.claims import Established, Evidence, domain_claim, established
 from derive.kernel.context import Invalid
 from derive.model.errors import InputError, TooLarge

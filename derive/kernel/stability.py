@@ -1,0 +1,139 @@
+"""Lyapunov's theorem and LaSalle's, for flows and steps.
+
+Let S be the set where V < level and no fence is positive; for a global claim, the whole domain. The conditions
+keep each solution that starts in S inside a compact part of S. Its limit set carries a solution along which V is
+constant (continuous dynamics are enough for that: solutions need not be unique), and only the point can.
+"""
+
+from collections.abc import Callable, Iterator
+
+from derive.kernel.claims import Obligation, assuming, domain_claim, obligation
+from derive.kernel.context import Context, require
+from derive.kernel.dynamics import Dynamics, summed
+from derive.kernel.theorems import ByTheorem, Theorem, require_closed
+from derive.model import expr as e
+from derive.model.binding import closed
+from derive.model.model import Claim, Model
+
+# Each is at least 0, and tends to infinity with |u|.
+GAUGES: dict[str, Callable[[e.Expr], e.Expr]] = {
+    "square": lambda u: u**2,
+    "abs": lambda u: e.call("abs", u),
+    "log": lambda u: e.call("log", 1 + u**2),
+    "log cosh": lambda u: e.call("log", e.call("cosh", u)),
+}
+
+_PREMISES = (
+    "Let the dynamics be continuous, and let V be continuous, 0 at an equilibrium and positive elsewhere. "
+)
+_DIRECT = "Let V decrease everywhere else. "
+_LASALLE = "Let V never increase, and let no solution but the equilibrium keep V constant. "
+_GLOBAL = "If V is radially unbounded, the equilibrium is globally asymptotically stable."
+_LOCAL = (
+    "It is enough that this holds on a region. The equilibrium is then asymptotically stable, and attracts the "
+    "part of V < level around it, if that part is bounded and lies in the region."
+)
+
+
+class Lyapunov(ByTheorem):
+    function: e.Expr
+    gauges: tuple[str, ...]  # for each entry of the state; their sum is at most slope*V + offset
+    slope: e.Expr
+    offset: e.Expr
+    level: e.Expr | None
+    fences: tuple[e.Expr, ...]  # where none is positive lies the part of V < level around the point
+    vanishing: tuple[e.Expr, ...]  # for LaSalle: what must be 0, in turn, while V stays constant
+
+    def theorem(self, model: Model, claim: Claim) -> Theorem:
+        system, is_local = Dynamics(model, claim), self.level is not None
+        require(
+            is_local == bool(claim.within) and (is_local or not self.fences), "a level goes with `within`"
+        )
+        require(claim.lyapunov in (None, self.function), "V is not the one that the claim supplies")
+        region = () if isinstance(claim.within, str) else claim.within
+        samples = system.moving.difference(system.states)
+        require_closed(system.context, samples, self.function, *self.fences, *region)
+        require_closed(system.context, system.moving, self.slope, self.offset, self.level or e.ZERO)
+        for name in sorted(samples):
+            # Over a compact set of samples, V falls by a margin that no sequence of them can wear away.
+            domain = model.symbols[name].domain
+            is_compact = domain.values or {op for op, _ in domain.bounds} == {"<=", ">="}
+            require(is_compact, f"the sample `{name}` needs a closed, bounded domain")
+            require(not self.vanishing, "LaSalle's principle does not apply to a step with samples")
+        return Theorem(
+            "LaSalle's invariance principle" if self.vanishing else "Lyapunov's theorem",
+            _PREMISES + (_LASALLE if self.vanishing else _DIRECT) + (_LOCAL if is_local else _GLOBAL),
+            list(self._obligations(system, region)),
+            "proved",
+            {"V": self.function} | ({"level": self.level} if is_local else {}),
+        )
+
+    def _obligations(self, system: Dynamics, region: tuple[e.Expr, ...]) -> Iterator[Obligation]:
+        V, base, there = self.function, system.context, system.placed(system.context)
+        fenced = assuming(base, *(e.compare(fence, "<=") for fence in self.fences))
+        inside = fenced if self.level is None else assuming(fenced, e.compare(V, "<", self.level))
+        signed = assuming(base, *region) if region else inside
+        away = signed.assume(e.compare(system.distance, ">"))
+        admitted = [e.compare(a, b.op, b.right) for x, a in system.point.items() for b in system.bounds(x)]
+        if admitted:
+            yield obligation("the point lies in the domain", base, *admitted)
+        yield obligation("the point is an equilibrium", there, system.at_rest())
+        yield Obligation("the dynamics are continuous", signed, system.continuous(*system.speeds()))
+        yield Obligation("V is continuous", fenced, system.continuous(V))
+        yield obligation("V is 0 at the point", there, e.compare(V, "=="))
+        yield obligation("V is positive elsewhere", away, e.compare(V, ">"))
+        if self.vanishing:
+            yield obligation("V never increases", away, e.compare(system.motion(V), "<="))
+            yield from self._lasalle(system, away.assume(e.compare(system.motion(V), "==")))
+        else:
+            yield obligation("V decreases", away, e.compare(system.motion(V), "<"))
+        size = summed([gauge(system, x, name) for x, name in zip(system.point, self.gauges, strict=True)])
+        label = "V is radially unbounded" if self.level is None else "the level set is bounded"
+        yield obligation(label, inside, e.compare(size, "<=", self.slope * V + self.offset))
+        if self.level is not None:
+            within = [e.compare(fence, "<") for fence in self.fences]
+            yield obligation("the level set holds the point", there, e.compare(self.level, ">"), *within)
+            if self.fences:
+                yield Obligation("the enclosure is closed", base, system.continuous(*self.fences))
+                yield obligation("the level set keeps off the edge of the enclosure", inside, *within)
+            if self.fences and not system.is_flow:
+                kept = (e.compare(e.Next(fence, system.rule), "<=") for fence in self.fences)
+                yield obligation("no step jumps out of the enclosure", inside, *kept)
+            if region:
+                yield obligation("the level set lies in the region", inside, *region)
+        yield from _domain_kept(system, inside)
+
+    def _lasalle(self, system: Dynamics, still: Context) -> Iterator[Obligation]:
+        for expr in self.vanishing:
+            still.well_formed(expr)
+            zero, stays = closed(e.compare(expr, "==")), closed(e.compare(system.motion(expr), "=="))
+            yield obligation("while V stays constant, this stays 0", still, zero)
+            if system.is_flow and (smooth := system.smooth(expr)) is not e.TRUE:
+                yield Obligation(
+                    "it is differentiable, so that its rate is 0 too", still.assume(zero), smooth
+                )
+            still = still.assume(zero, stays)
+        yield Obligation("no solution but the equilibrium does so", still, e.FALSE)
+
+
+def gauge(system: Dynamics, entry: e.Ref, name: str) -> e.Expr:
+    """Bounded below, and bounded above only on compact parts of the entry's domain."""
+    gaps = [
+        b.left - b.right if b.op == ">" else b.right - b.left for b in system.bounds(entry) if "=" not in b.op
+    ]
+    if gaps:
+        return e.add(*(gap - e.call("log", gap) if name == "log" else gap + 1 / gap for gap in gaps))
+    return GAUGES[name](entry - system.point[entry])
+
+
+def _domain_kept(system: Dynamics, inside: Context) -> Iterator[Obligation]:
+    """The gauges keep a flow off the open ends of its domain; at a closed end Nagumo's condition does."""
+    label = "the state stays in its domain"
+    if not system.is_flow:
+        if domain := domain_claim(system.model, system.rule):
+            yield obligation(label, inside, domain.show)
+        return
+    for entry in system.point:
+        for bound in (bound for bound in system.bounds(entry) if "=" in bound.op):
+            inward = e.all_of(system.smooth(*system.speeds()), e.compare(system.motion(entry), bound.op))
+            yield Obligation(label, inside, closed(e.implies(e.compare(entry, "==", bound.right), inward)))
