@@ -4,11 +4,12 @@ In a row, a, b, c and u are numbers; x, y, z and p are vectors, and A is a matri
 Each must hold for every value, with 1/0, log(0) and sqrt(-1) read as 0. Tests try every row numerically.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from derive.kernel.context import require
+from derive.kernel.elementary import ELEMENTARY
 from derive.model.binding import at, names_in, readable, rewrite
 from derive.model.claims import read_relation
 from derive.model.domain import Domain
@@ -30,7 +31,16 @@ def _form(left: str, right: str) -> str:
     return f"sum({left}[i]*A[i,j]*{right}[j], i, j)"
 
 
-_XX, _YY, _ZZ, _XY, _XZ, _YZ = (_form(*pair) for pair in ("xx", "yy", "zz", "xy", "xz", "yz"))
+def _weighted(left: str, right: str) -> str:
+    return f"sum(p[i]*{left}[i]*{right}[i], i)"
+
+
+def _gram(inner: Callable[[str, str], str]) -> str:
+    xx, yy, zz, xy, xz, yz = (inner(*pair) for pair in ("xx", "yy", "zz", "xy", "xz", "yz"))
+    return f"{xx}*{yy}*{zz} + 2*{xy}*{xz}*{yz} >= {xx}*{yz}^2 + {yy}*{xz}^2 + {zz}*{xy}^2"
+
+
+_XX, _YY, _XY = _form("x", "x"), _form("y", "y"), _form("x", "y")
 _SEMIDEFINITE, _DEFINITE = "positive_semidefinite(A)", "positive_definite(A)"
 
 LEMMAS = {
@@ -49,11 +59,8 @@ LEMMAS = {
     "semidefinite-cauchy-schwarz": Row(
         "Cauchy–Schwarz for a semidefinite form", _SEMIDEFINITE, f"{_XY}^2 <= {_XX}*{_YY}"
     ),
-    "gram-determinant": Row(
-        "a Gram determinant is not negative",
-        _SEMIDEFINITE,
-        f"{_XX}*{_YY}*{_ZZ} + 2*{_XY}*{_XZ}*{_YZ} >= {_XX}*{_YZ}^2 + {_YY}*{_XZ}^2 + {_ZZ}*{_XY}^2",
-    ),
+    "gram-determinant": Row("a Gram determinant is not negative", _SEMIDEFINITE, _gram(_form)),
+    "weighted-gram-determinant": Row("a Gram determinant is not negative", "p[i] >= 0", _gram(_weighted)),
     "trace-bound": Row(
         "the trace bounds every eigenvalue", _SEMIDEFINITE, f"{_XX} <= sum(A[i,i], i)*sum(x[i]^2, i)"
     ),
@@ -69,6 +76,7 @@ LEMMAS = {
         "solve(A, x)[i] == y[i]",
     ),
     "integer-gap": Row("no integer lies between 0 and 1", "integer(u)", "u <= 0 or u >= 1"),
+    **{name: Row(*row) for name, row in ELEMENTARY.items()},
 }
 
 

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from derive.model.binding import readable
 from derive.model.expr import (
@@ -106,7 +107,9 @@ class _Converter:
                 return sp.Function(name, unspecified=True)(sp.Tuple(*map(convert, args)), sp.Tuple(*slots))
             case Where(condition, then, otherwise):
                 branches = (convert(then), self._condition(condition)), (convert(otherwise), sp.true)
-                return sp.Piecewise(*branches, evaluate=self.evaluate)
+                if self.evaluate and not any(isinstance(node, Where | Sum) for node in condition.walk()):
+                    return sp.Piecewise(*branches)
+                return sp.Basic.__new__(sp.Piecewise, *(sp.Basic.__new__(ExprCondPair, *b) for b in branches))
             case Sum(indices, body):
                 summed = convert(body)
                 for index in reversed(indices):

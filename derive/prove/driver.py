@@ -15,6 +15,7 @@ from derive.model.errors import TooLarge
 from derive.model.expr import FALSE
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
+from derive.prove.identities import by_layers
 from derive.prove.portfolio import search_with
 from derive.prove.refute import find_counterexample, find_witness
 from derive.prove.smt import oracle, smt_point
@@ -95,7 +96,12 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
         values = smt_point(model, claim, share)
         return None if values is None else Counterexample(packed(values), 0, ())
 
-    prove = prove_with(lambda task, share: search_with(share).prove(task.context, task.goal))
+    prove = prove_with(
+        lambda task, share: (
+            by_layers(task.context, task.context.exposed(task.goal))
+            or search_with(share).prove(task.context, task.goal)
+        )
+    )
     ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))
     schedule = [
         (prove, 0.15, 0),

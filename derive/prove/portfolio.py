@@ -1,19 +1,138 @@
 """The tactics for one comparison, cheapest first."""
 
+from derive.calculus.relations import is_inverse
+from derive.kernel import steps as s
 from derive.kernel.context import Context
-from derive.kernel.steps import EVIDENT, Step
-from derive.model.expr import Expr
-from derive.prove.analysis import prove_analytic
+from derive.model import expr as e
+from derive.prove import cases
+from derive.prove.analysis import function_facts, prove_analytic
 from derive.prove.budget import Budget
+from derive.prove.identities import by_expansion
 from derive.prove.polynomial import combine
-from derive.prove.search import Search
-
-
-def _portfolio(search: Search, context: Context, goal: Expr) -> Step | None:
-    if context.is_absurd():
-        return EVIDENT
-    return combine(context, goal, search.budget) or prove_analytic(search, context, goal)
+from derive.prove.prepare import prepared
+from derive.prove.reading import problem_atoms
+from derive.prove.search import MAX_DEPTH, Search
+from derive.prove.sized.gram import Lifting, semidefinite_matrices
+from derive.prove.sized.jensen import tangent_facts
+from derive.prove.sized.matrices import by_uniqueness, prove_quality
+from derive.prove.sized.summed import signed_facts, summed_facts
+from derive.prove.sized.termwise import termwise
 
 
 def search_with(budget: Budget) -> Search:
     return Search(budget, _portfolio)
+
+
+def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+    if context.is_absurd():
+        return s.EVIDENT
+    if isinstance(goal, e.Holds):
+        return prove_quality(search, context, goal)
+    if proof := by_expansion(context, goal):
+        return proof
+    was_prepared, proof = prepared(search, context, goal)
+    if was_prepared:
+        return proof
+    if forced := cases.forced_split(search, context, goal):
+        return cases.split(search, context, goal, forced)
+    atoms = problem_atoms(context, goal)
+    is_sized = any(isinstance(atom, e.Sum) for atom in atoms) or semidefinite_matrices(context, atoms)
+    if is_sized and (signs := _denominator_signs(search, context, atoms)):
+        return search.using(*(formula for formula, _ in signs)).having(context, goal, signs)
+    optional = cases.optional_split(search, context, goal)
+    # With a split still to come, the solver's time is better spent on the cases.
+    direct = search.at_effort(0) if optional else search
+    if proof := (_sized if is_sized else _scalar)(direct, context, goal):
+        return proof
+    if optional:
+        search.budget.note("case splits")
+        return cases.split(search, context, goal, optional)
+    if search.depth >= MAX_DEPTH:
+        return None
+    return (
+        cases.by_position(search, context, goal)
+        or cases.by_sign(search, context, goal)
+        or _both_ways(search, context, goal)
+    )
+
+
+def _denominator_signs(search: Search, context: Context, atoms: list[e.Expr]) -> list[tuple[e.Expr, s.Step]]:
+    found = []
+    for base in (atom.children[0] for atom in atoms if is_inverse(atom)):
+        if context.algebra.signs(base) >= {-1, 1} and base not in search.used:
+            for sign in (e.compare(base, ">"), e.compare(base, "<")):
+                if proof := search.using(base).deeper(0).shallow().prove(context, sign):
+                    found.append((sign, proof))
+                    break
+    return [pair for pair in found if pair[0] not in search.used]
+
+
+def _scalar(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+    has_functions = any(_is_function(atom) for atom in problem_atoms(context, goal))
+    if not has_functions:
+        return combine(context, goal, search.budget)
+    return combine(context, goal, search.at_effort(0).budget) or prove_analytic(search, context, goal)
+
+
+def _is_function(atom: e.Expr) -> bool:
+    return isinstance(atom, e.Call | e.Apply | e.Integral | e.Pow) and not is_inverse(atom)
+
+
+def _sized(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+    quick, atoms = search.at_effort(0).budget, problem_atoms(context, goal)
+    facts = signed_facts(context, goal, atoms)
+    if proof := combine(context, goal, quick, facts):
+        return proof
+    if search.depth < MAX_DEPTH and (proof := termwise(search.at_effort(0), context, goal, facts)):
+        return proof
+    search.budget.note("Gram lifting")
+    facts += summed_facts(search, context, goal, atoms, innate=False)
+    lifting = Lifting(context, goal, atoms)
+    facts += lifting.facts(search)
+    if proof := combine(context, goal, quick, facts):
+        return proof
+    if search.depth < MAX_DEPTH and (proof := by_uniqueness(search, context, goal)):
+        return proof
+    functions = [atom for atom in atoms if _is_function(atom)]
+    more = [
+        *facts,
+        *summed_facts(search, context, goal, list(atoms), innate=True),
+        *function_facts(search, context, functions),
+    ]
+    more = list(dict.fromkeys(more))
+    if len(more) > len(facts) and (proof := combine(context, goal, quick, more)):
+        return proof
+    for tangent in tangent_facts(search, context, goal) if search.depth < MAX_DEPTH - 1 else ():
+        if proof := combine(context, goal, search.budget.share(0.2), [*facts, tangent]):
+            return proof
+    if search.budget.effort:
+        attempts = [
+            lambda part: combine(context, goal, part.budget, facts),
+            lambda part: termwise(part, context, goal, facts) if search.depth < MAX_DEPTH else None,
+            lambda part: (
+                combine(context, goal, part.budget, extra)
+                if (extra := [*more, *lifting.determinants()]) != facts
+                else None
+            ),
+        ]
+        for attempt in attempts:
+            if proof := search.within(0.45, attempt):
+                return proof
+    return prove_analytic(search, context, goal, more) if functions else None
+
+
+def _both_ways(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+    """An equation from two inequalities, and `!=` from one."""
+    if not isinstance(goal, e.Cmp) or goal.op not in ("==", "!="):
+        return None
+    known = []
+    for op in (">=", "<=") if goal.op == "==" else (">", "<"):
+        side = e.Cmp(op, goal.left, goal.right)
+        proof = search.deeper().prove(context, side)
+        if proof and goal.op == "!=":
+            return s.Have(side, proof, s.EVIDENT)
+        if not proof and goal.op == "==":
+            return None
+        known.append((side, proof))
+    (first, above), (second, below) = known
+    return s.Have(first, above, s.Have(second, below, s.EVIDENT)) if above and below else None

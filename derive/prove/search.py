@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from derive.kernel import steps as s
-from derive.kernel.context import Context
-from derive.kernel.rules import subgoals
+from derive.kernel.context import Context, Invalid
+from derive.kernel.rules import replay, subgoals
 from derive.model import expr as e
 from derive.model.binding import rebound
 from derive.model.errors import TooLarge
 from derive.prove.budget import Budget, OutOfTime
+
+MAX_DEPTH = 3
 
 Tactic = Callable[["Search", Context, e.Expr], s.Step | None]
 
@@ -21,6 +23,7 @@ class Search:
     budget: Budget
     tactic: Tactic  # for a comparison, a quality of a matrix, or `false`
     depth: int = 0  # how many tactics have called back
+    used: frozenset[e.Expr] = frozenset()  # the splits and instances already made on the way here
 
     def prove(self, context: Context, goal: e.Expr) -> s.Step | None:
         """A proof, or None. Raises OutOfTime."""
@@ -34,10 +37,42 @@ class Search:
             self.budget.note(str(error))
             return None
 
-    def deeper(self, effort: int | None = None) -> Search:
-        """For a tactic's own subgoals, at no more effort than this search."""
-        effort = self.budget.effort if effort is None else min(effort, self.budget.effort)
-        return replace(self, budget=replace(self.budget, effort=effort), depth=self.depth + 1)
+    def at_effort(self, effort: int) -> Search:
+        """At no more effort than this search."""
+        return replace(self, budget=replace(self.budget, effort=min(effort, self.budget.effort)))
+
+    def deeper(self, effort: int = 2) -> Search:
+        """For a tactic's own subgoals."""
+        return replace(self.at_effort(effort), depth=self.depth + 1)
+
+    def shallow(self) -> Search:
+        """For a side condition: the tactics that call back are left out."""
+        return replace(self, depth=max(self.depth, MAX_DEPTH))
+
+    def using(self, *formulas: e.Expr) -> Search:
+        return replace(self, used=self.used.union(formulas))
+
+    def replays(self, context: Context, goal: e.Expr, proof: s.Step) -> bool:
+        """Whether a proof found with more facts at hand holds without them."""
+        try:
+            return replay(context, goal, proof)
+        except (Invalid, TooLarge, ValueError):
+            return False
+
+    def having(self, context: Context, goal: e.Expr, known: Sequence[tuple[e.Expr, s.Step]]) -> s.Step | None:
+        """Prove the goal with some proved formulas at hand, and keep only those that the proof needs."""
+        if (then := self.prove(context.assume(*(formula for formula, _ in known)), goal)) is None:
+            return None
+        needed = list(known)
+        for pair in reversed(known):
+            fewer = [other for other in needed if other is not pair]
+            if self.budget.left > 0 and self.replays(
+                context.assume(*(formula for formula, _ in fewer)), goal, then
+            ):
+                needed = fewer
+        for formula, proof in reversed(needed):
+            then = s.Have(formula, proof, then)
+        return then
 
     def within(self, part: float, attempt: Callable[[Search], s.Step | None]) -> s.Step | None:
         """Give an attempt only a part of the time that is left."""

@@ -1,0 +1,241 @@
+"""Gram lifting: sums that are inner products (plain, weighted, or by a semidefinite matrix) and their laws."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from derive.calculus.poly import NOTHING, UNIT, UNITY, Monomial, Poly, in_order, monomial_expr
+from derive.kernel import steps as s
+from derive.kernel.context import Context
+from derive.kernel.lemmas import instantiate
+from derive.model import expr as e
+from derive.model.binding import at, substitute, whole
+from derive.prove.reading import comparisons, explicit, goal_poly, positions, written_nodes
+from derive.prove.search import Search
+from derive.prove.sized.views import new_indices, placements, quotient, summands, varying_part, view
+
+_MAX_VECTORS = 7
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """An inner product of vectors, which are given by their entries at `indices`."""
+
+    indices: tuple[e.Var, ...]
+    others: tuple[e.Var, ...]  # a second set, on the same axes
+    weight: e.Expr = e.ONE
+    matrix: e.Array | None = None
+
+    def second(self, entry: e.Expr) -> e.Expr:
+        return substitute(entry, dict(zip(self.indices, self.others, strict=True)))
+
+    def of(self, a: e.Expr, b: e.Expr) -> e.Expr:
+        if self.matrix is None:
+            return e.Sum(self.indices, self.weight * (a**2 if a is b else a * b))
+        both = (*self.indices, *self.others)
+        return e.Sum(both, a * at(self.matrix, both) * self.second(b))
+
+    def lemma(self, name: str, *vectors: e.Expr) -> tuple[e.Expr, s.Step]:
+        """The conclusion of a row about this pairing, and its proof."""
+        arguments = [
+            (key, e.Array(self.indices, vector)) for key, vector in zip("xyz", vectors, strict=False)
+        ]
+        if self.matrix is not None:
+            arguments.append(("A", self.matrix))
+        elif self.weight is not e.ONE:
+            arguments.append(("p", e.Array(self.indices, self.weight)))
+        return instantiate(name, dict(arguments))[1], s.Lemma(name, tuple(arguments), s.EVIDENT)
+
+    def fact(self, name: str, *vectors: e.Expr) -> s.Fact:
+        conclusion, proof = self.lemma(name, *vectors)
+        assert isinstance(conclusion, e.Cmp)
+        return s.Fact(conclusion, proof)
+
+    def square(self, a: e.Expr) -> s.Fact:
+        return (
+            self.fact("semidefinite-form", a)
+            if self.matrix
+            else s.Fact(e.compare(self.of(a, a), ">="), s.EVIDENT)
+        )
+
+    def cauchy_schwarz(self, a: e.Expr, b: e.Expr) -> s.Fact:
+        if len(self.indices) == 1:
+            kind = "semidefinite-" if self.matrix else "" if self.weight is e.ONE else "weighted-"
+            return self.fact(f"{kind}cauchy-schwarz", a, b)
+        lagrange = self.weight * self.second(self.weight) * (a * self.second(b) - b * self.second(a)) ** 2
+        proof = s.Have(e.compare(e.Sum((*self.indices, *self.others), lagrange), ">="), s.EVIDENT, s.EVIDENT)
+        return s.Fact(e.Cmp("<=", self.of(a, b) ** 2, self.of(a, a) * self.of(b, b)), proof)
+
+
+def semidefinite_matrices(context: Context, atoms: Sequence[e.Expr]) -> list[e.Array]:
+    names = {name for atom in atoms for name in atom.names}
+    symbols = (
+        symbol
+        for name, symbol in context.model.symbols.items()
+        if name in names and symbol.domain.semidefinite
+    )
+    known = (
+        f.subject for f in context.facts if isinstance(f, e.Holds) and f.quality == "positive_semidefinite"
+    )
+    return [
+        *(whole(symbol.name, symbol.shape) for symbol in symbols),
+        *(m for m in known if isinstance(m, e.Array)),
+    ]
+
+
+def _divisors(monomial: Monomial) -> Iterator[Monomial]:
+    factors = in_order(monomial)
+    for exponents in product(*(range(k + 1) for _, k in factors)):
+        yield frozenset((atom, k) for (atom, _), k in zip(factors, exponents, strict=True) if k)
+
+
+def _written_vectors(context: Context, goal: e.Expr, indices: tuple[e.Var, ...]) -> list[e.Expr]:
+    """Factors such as `w[i] - u[i]`, which flattening takes apart."""
+    found = []
+    for node in written_nodes(context, goal, *comparisons(context)):
+        for chosen in placements(node, indices) if isinstance(node, e.Sum) else ():
+            for factor in e.factors_of(e.mul(node.children[-1])):
+                base = factor.base if isinstance(factor, e.Pow) and factor.exponent is e.lift(2) else factor
+                if set(chosen) == base.free & set(node.children[:-1]):
+                    found.append(explicit(context, substitute(base, dict(zip(chosen, indices, strict=True)))))
+    return [vector for vector in found if len(context.algebra.normal(vector).terms) > 1]
+
+
+def _pairings(
+    context: Context, goal: e.Expr, atoms: Sequence[e.Expr]
+) -> Iterator[tuple[Pairing, list[e.Expr]]]:
+    """Each pairing that occurs, with candidates for its vectors."""
+    sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
+    matrices = semidefinite_matrices(context, atoms)
+    shapes = [(v.axis,) for atom in sums for v in atom.vars] + [(m.vars[0].axis,) for m in matrices]
+    shapes += [tuple(sorted((v.axis for v in atom.vars), key=str)) for atom in sums if len(atom.vars) == 2]
+    spoken = positions(context, goal)
+    for axes in dict.fromkeys(shapes):
+        both = new_indices(context, axes * 2, goal)
+        indices, others = both[: len(axes)], both[len(axes) :]
+        monomials = [m for m in summands(context, sums, indices) if sum(k for _, k in m) <= 8]
+        parts = list(dict.fromkeys(d for m in monomials for d in _divisors(m)))
+        vectors = [*_written_vectors(context, goal, indices), *map(monomial_expr, parts)]
+        if len(axes) == 1:
+            vectors += [e.where(e.Cmp("==", indices[0], sub), 1, 0) for sub in spoken.get(axes[0], ())]
+        weights = [d for d in parts if all(k == 1 and -1 not in context.algebra.signs(a) for a, k in d)]
+        for weight in dict.fromkeys([UNIT, *weights]):
+            if len(axes) == 1 or any(a.free.issuperset(indices) for m in monomials for a, _ in m):
+                yield Pairing(indices, others, monomial_expr(weight)), vectors
+        for matrix in matrices:
+            if axes == (matrix.vars[0].axis,):
+                pairing = Pairing(indices, others, e.ONE, matrix)
+                yield pairing, [*_sides(context, pairing, sums), *vectors]
+
+
+def _sides(context: Context, pairing: Pairing, sums: Sequence[e.Sum]) -> Iterator[e.Expr]:
+    """What stands to the left of the matrix in a sum."""
+    both = (*pairing.indices, *pairing.others)
+    assert pairing.matrix
+    for entry in context.algebra.normal(at(pairing.matrix, both)).terms:
+        for atom in sums:
+            for monomial in (
+                m for chosen in placements(atom, both) for m in view(context, atom, chosen, both).terms
+            ):
+                if (rest := quotient(monomial, varying_part(entry, both))) is not None:
+                    if (side := varying_part(rest, pairing.indices)).isdisjoint(
+                        varying_part(rest, pairing.others)
+                    ):
+                        yield monomial_expr(side)
+
+
+class Lifting:
+    """The vectors of each pairing whose products occur in the problem."""
+
+    def __init__(self, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]) -> None:
+        self.context, self.goal, self.atoms = context, goal, set(atoms)
+        self.families = []
+        for pairing, candidates in _pairings(context, goal, atoms):
+            distinct = {context.algebra.normal(v).primitive()[1]: v for v in reversed(candidates)}
+            vectors = [v for v in reversed(distinct.values()) if self._is_useful(pairing, v)]
+            if vectors:
+                self.families.append((pairing, vectors[:_MAX_VECTORS]))
+
+    def _occurs(self, expr: e.Expr) -> bool:
+        atoms = self.context.algebra.normal(expr).atoms
+        return all(a in self.atoms or not isinstance(a, e.Sum) for a in atoms)
+
+    def _is_useful(self, pairing: Pairing, vector: e.Expr) -> bool:
+        is_unit = isinstance(vector, e.Where) and vector.then is e.ONE and not pairing.matrix
+        return not is_unit and self._occurs(pairing.of(vector, vector))
+
+    def _completed_squares(self, pairing: Pairing, vectors: list[e.Expr]) -> Iterator[e.Expr]:
+        """Where the goal has a*<x,x> + b*<x,y> + ..., the vector 2a*x + b*y + ..."""
+        algebra = self.context.algebra
+        poly = algebra.cleared(goal_poly(self.context, self.goal))[0]
+
+        def coefficient(a: e.Expr, b: e.Expr) -> Poly:
+            paired = algebra.normal(pairing.of(a, b))
+            if len(paired.terms) != 1 or len(paired.atoms) != 1 or paired.degree != 1:
+                return NOTHING
+            return poly.by_power(paired.atoms[0]).get(1, NOTHING).scaled(1 / paired.ordered[0][1])
+
+        for a in vectors:
+            weights = [coefficient(a, b).scaled(2 if a is b else 1) for b in vectors]
+            if coefficient(a, a) and sum(map(bool, weights)) > 1:
+                entry = Poly.sum(w * algebra.normal(b) for w, b in zip(weights, vectors, strict=True))
+                varying = (f for f, _ in entry.factors[1] if not f.expr.free.isdisjoint(pairing.indices))
+                yield algebra.product(UNITY, *varying).expr
+
+    def facts(self, search: Search) -> list[s.Fact]:
+        found = []
+        for pairing, vectors in self.families:
+            search.budget.check()
+            squares = [*(vectors if pairing.matrix else ()), *self._completed_squares(pairing, vectors)]
+            found += [pairing.square(vector) for vector in squares]
+            found += [
+                pairing.cauchy_schwarz(a, b)
+                for a, b in combinations(vectors, 2)
+                if self._occurs(pairing.of(a, b))
+            ]
+            if pairing.matrix:
+                found += [fact for vector in squares if (fact := self._definite(search, pairing, vector))]
+                trace = e.Sum(pairing.indices, at(pairing.matrix, pairing.indices * 2))
+                found += [pairing.fact("trace-bound", vector) for vector in vectors if self._occurs(trace)]
+        return found
+
+    def _definite(self, search: Search, pairing: Pairing, vector: e.Expr) -> s.Fact | None:
+        assert pairing.matrix
+        if not self.context.holds(e.Holds("positive_definite", pairing.matrix)):
+            return None
+        cases, lemma = pairing.lemma("definite-form", vector)
+        assert isinstance(cases, e.Or) and isinstance(positive := cases.parts[1], e.Cmp)
+        zero = self.context.assume(cases.parts[0])
+        is_nonzero = zero.is_absurd()
+        absurd = (
+            s.EVIDENT
+            if is_nonzero
+            else search.deeper(0).shallow().prove(zero, e.FALSE)
+            if self._occurs(cases.parts[0].children[0])
+            else None
+        )
+        if absurd is None:
+            return None
+        first = s.EVIDENT if is_nonzero else s.Have(e.FALSE, absurd, s.EVIDENT)
+        return s.Fact(positive, s.Cases(cases, lemma, (first, s.EVIDENT)))
+
+    def determinants(self) -> list[s.Fact]:
+        """For three vectors at a time: stronger than Cauchy–Schwarz, and of higher degree."""
+        found = []
+        for pairing, vectors in self.families:
+            for three in combinations(vectors, 3) if len(pairing.indices) == 1 else ():
+                if all(self._occurs(pairing.of(a, b)) for a, b in combinations(three, 2)):
+                    name = "gram-determinant" if pairing.matrix else "weighted-gram-determinant"
+                    arguments = [
+                        (key, e.Array(pairing.indices, v)) for key, v in zip("xyz", three, strict=True)
+                    ]
+                    arguments.append(
+                        ("A", pairing.matrix)
+                        if pairing.matrix
+                        else ("p", e.Array(pairing.indices, pairing.weight))
+                    )
+                    conclusion = instantiate(name, dict(arguments))[1]
+                    assert isinstance(conclusion, e.Cmp)
+                    if self.context.algebra.difference(conclusion):
+                        found.append(s.Fact(conclusion, s.Lemma(name, tuple(arguments), s.EVIDENT)))
+        return found[:4]
