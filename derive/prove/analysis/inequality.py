@@ -1,0 +1,202 @@
+"""One inequality under study, and the small proofs that the tactics on it share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from derive.calculus.poly import Poly
+from derive.kernel import steps as s
+from derive.kernel.boxes import Span, within
+from derive.kernel.context import Context
+from derive.kernel.rules import oriented
+from derive.model import expr as e
+from derive.model.binding import substitute
+from derive.prove.analysis.constants import rounded
+from derive.prove.analysis.instances import Instances
+from derive.prove.analysis.terms import (
+    gap_of,
+    is_polynomial,
+    leaves,
+    only,
+    opened_comparison,
+    related,
+    values,
+)
+from derive.prove.polynomial import combine
+from derive.prove.search import Search
+
+if TYPE_CHECKING:
+    from derive.prove.analysis.samples import Samples
+
+
+@dataclass(frozen=True)
+class Inequality:
+    search: Search  # its tactic is this package's own, one level deeper
+    context: Context
+    goal: e.Cmp
+
+    @property
+    def is_strict(self) -> bool:
+        return "=" not in self.goal.op
+
+    @property
+    def op(self) -> str:
+        """How the gap compares with 0."""
+        return ">" if self.is_strict else ">="
+
+    @cached_property
+    def gap(self) -> Poly:
+        return oriented(self.context.algebra, self.goal)
+
+    @cached_property
+    def written(self) -> e.Cmp:
+        """The goal opened, unless something in it cancels."""
+        formula = opened_comparison(self.context, self.goal)
+        return formula if set(leaves(formula)) == set(self.variables) else e.compare(self.gap.expr, self.op)
+
+    @cached_property
+    def variables(self) -> tuple[e.Expr, ...]:
+        return tuple(sorted(leaves(self.gap.expr), key=lambda leaf: leaf.key))
+
+    @cached_property
+    def facts(self) -> list[e.Cmp]:
+        return related(self.context, [self.gap.expr])
+
+    @cached_property
+    def samples(self) -> Samples:
+        from derive.prove.analysis.samples import Samples
+
+        return Samples.meeting(self.variables, self.facts)
+
+    @cached_property
+    def looks_false(self) -> bool:
+        """Leaving equations aside."""
+        return -1 in self.samples.seen(gap_of(self.written))
+
+    def under(self, search: Search) -> Inequality:
+        """With another budget, and all that has been worked out."""
+        other = copy(self)
+        object.__setattr__(other, "search", search)
+        return other
+
+    def reaches(self, point: Sequence[e.Expr]) -> bool:
+        """Whether a point, with a value for each span, is in the region or on its edge."""
+        there = {span.variable: value for span, value in zip(self.spans, point, strict=True)}
+        gaps = (substitute(gap_of(fact), there) for fact in self.facts if fact.op not in ("==", "!="))
+        return not any(-1 in self.samples.seen(gap) for gap in gaps)
+
+    def limits(self, variable: e.Expr) -> list[tuple[str, e.Expr]]:
+        """The facts that are linear in a variable, with a number as its coefficient, solved for it."""
+        found = []
+        for fact in self.facts:
+            poly = self.context.algebra.difference(fact)
+            if fact.op not in ("==", "!=") and (end := zero_of(poly, variable)) is not None:
+                is_rising = poly.by_power(variable)[1].ordered[0][1] > 0
+                if poly.by_power(variable)[1].constant:
+                    found.append((fact.op if is_rising else e.MIRRORED[fact.op], end))
+        return found
+
+    @cached_property
+    def spans(self) -> tuple[Span, ...]:
+        """A box around the region, in the goal's variables and in those of the facts, if they are few."""
+        return tuple(
+            map(self._span, self.samples.columns if len(self.samples.columns) <= 3 else self.variables)
+        )
+
+    def _span(self, variable: e.Expr) -> Span:
+        ends = [self._end(variable, op) for op in (">=", "<=")]
+        low, high = (end[0] if end else None for end in ends)
+        proofs = tuple(end[1] for end in ends if end)
+        span = Span(variable, low, high, s.EVIDENT)
+        if self.context.holds(within(span)):
+            return span
+        return Span(variable, low, high, s.Each(proofs) if len(proofs) > 1 else proofs[0])
+
+    def _end(self, variable: e.Expr, op: str) -> tuple[e.Expr, s.Step] | None:
+        sign = 1 if op == "<=" else -1
+        stated = [end for kind, end in self.limits(variable) if kind[0] == op[0] and not leaves(end)]
+        ends = sorted(stated, key=lambda end: sign * self.samples(end))[:1]
+        if len(self.samples):
+            column = sign * self.samples(variable)
+            furthest, width = float(column.max()), float(column.max() - column.min())
+            is_far = not ends or sign * self.samples(ends[0]) > furthest + width / 4
+            if is_far and furthest < 30 and width > 0:
+                guesses = (rounded(furthest + slack * min(width, 30), 2, True) for slack in (0.01, 0.2))
+                near = round(furthest) if -0.02 * min(width, 1) < furthest - round(furthest) <= 0 else None
+                ends = [*(e.lift(sign * g) for g in (near, *guesses) if g is not None), *ends]
+        for end in ends:
+            if proof := self.side_condition(e.compare(variable, op, end)):
+                return end, proof
+        return None
+
+    def side_condition(self, formula: e.Expr, context: Context | None = None) -> s.Step | None:
+        """A proof by polynomial means, in little time."""
+        return side_condition(self.search, context or self.context, formula)
+
+    def value_at(self, point: dict[e.Expr, e.Expr]) -> Poly:
+        return self.context.algebra.cleared(self.context.algebra.normal(substitute(self.gap.expr, point)))[0]
+
+    def prove(self, goal: e.Expr) -> s.Step | None:
+        return self.search.prove(self.context, goal)
+
+    def by_cases(self, cases: Sequence[e.Cmp]) -> s.Step | None:
+        """The cases compare one thing with one other. The last is tried first, so put the hardest there."""
+        proofs = []
+        for case in reversed(cases):
+            if (proof := in_case(self.search, self.context, self.goal, case)) is None:
+                return None
+            proofs.append(proof)
+        return s.Cases(e.Or(tuple(cases)), s.EVIDENT, tuple(reversed(proofs)))
+
+
+def side_condition(search: Search, context: Context, formula: e.Expr) -> s.Step | None:
+    def tactic(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+        facts = [f for f in context.facts if isinstance(f, e.Cmp) and (f.op != "==" or is_polynomial(f))]
+        constants = [value for value in values(goal, *facts) if not leaves(value)]
+        return combine(
+            only(context, facts),
+            goal,
+            search.budget,
+            list(Instances(search, context, constants).identities()),
+        )
+
+    return Search(search.deeper(1).budget, tactic).within(0.15, lambda quick: quick.prove(context, formula))
+
+
+def in_case(search: Search, context: Context, goal: e.Expr, case: e.Cmp) -> s.Step | None:
+    """A proof that may assume `case`. An equation that gives a leaf's value is put in."""
+    inner = context.assume(case)
+    if inner.is_absurd():
+        return s.EVIDENT
+    poly = context.algebra.difference(case)
+    for leaf in poly.atoms if case.op == "==" else ():
+        if leaves(leaf) == (leaf,) and (value := zero_of(poly, leaf)) and poly.by_power(leaf)[1].constant:
+            equation = e.compare(leaf, "==", value)
+            proof = search.prove(inner.substituting(equation), goal)
+            return proof and s.Substitute(equation, s.EVIDENT, proof)
+    return search.prove(inner, goal)
+
+
+def zero_of(poly: Poly, leaf: e.Expr) -> e.Expr | None:
+    """The value of a leaf at which a polynomial that is linear in it vanishes."""
+    parts = poly.by_power(leaf)
+    if max(parts, default=0) != 1 or any(leaf in atom.walk() for atom in poly.atoms if atom is not leaf):
+        return None
+    rest = -parts.get(0, Poly({}))
+    return rest.scaled(1 / slope).expr if (slope := parts[1].constant) else rest.expr / parts[1].expr
+
+
+def product_of(*facts: e.Expr, weight: Fraction = Fraction(1)) -> s.Product:
+    """Of facts that are evident."""
+    return s.Product(((weight, e.ONE),), tuple(s.Fact(f, s.EVIDENT) for f in facts if isinstance(f, e.Cmp)))
+
+
+def having(facts: Iterable[s.Fact], then: s.Step) -> s.Step:
+    for fact in reversed(list(facts)):
+        then = s.Have(fact.formula, fact.proof, then)
+    return then

@@ -1,0 +1,117 @@
+"""Cutting the region into parts that suit different tactics: sides of a kink, tails, and near a tight point."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import exp, isinf, log, pi
+
+from derive.kernel import steps as s
+from derive.model import expr as e
+from derive.prove.analysis.derivatives import MAX_ORDER, Derivatives
+from derive.prove.analysis.inequality import Inequality
+from derive.prove.analysis.terms import has_kink, nodes
+
+_TOLERANCE = 2e-6
+_TAILS = (4, 16)
+
+
+def recognised(value: float) -> Iterator[e.Expr]:
+    """Simple exact numbers that are close to a float."""
+    if abs(value) > 500:
+        return
+    forms = [
+        (value, 100, lambda q: q),
+        (value / pi, 12, lambda q: q * e.PI),
+        (exp(value), 12, lambda q: e.call("log", q)),
+    ]
+    if value > 0:
+        forms.append((log(value), 6, lambda q: e.call("exp", q)))
+    forms.append((value**2, 12, lambda q: q**e.HALF * (1 if value > 0 else -1)))
+    for number, largest, form in forms:
+        if (
+            abs((close := Fraction(number).limit_denominator(largest)) - number) < _TOLERANCE
+            and abs(close) < 1000
+        ):
+            yield form(e.lift(close))
+
+
+def switch_of(problem: Inequality) -> e.Expr | None:
+    """What changes sign at an innermost kink."""
+    for node in reversed(list(nodes(problem.gap.expr))):
+        if has_kink(node):
+            first = node.children[0]
+            switch = first.left - first.right if isinstance(first, e.Cmp) else first
+            switch = switch - node.args[1] if isinstance(node, e.Call) and node.args[1:] else switch
+            if isinstance(switch, e.FORMULAS) or any(map(has_kink, nodes(switch))):
+                continue
+            if len(problem.context.algebra.signs(switch)) > 1:
+                return switch
+    return None
+
+
+def by_kinks(problem: Inequality) -> s.Step | None:
+    if (switch := switch_of(problem)) is None:
+        return None
+    jumps = any(
+        isinstance(n, e.Where) or getattr(n, "function", "") == "sign" for n in nodes(problem.gap.expr)
+    )
+    return problem.by_cases([e.compare(switch, op) for op in (("==", "<", ">") if jumps else ("<=", ">="))])
+
+
+def by_tail(problem: Inequality, point: dict[e.Expr, float]) -> s.Step | None:
+    """Far out, in the direction of an infinite point, and the rest."""
+    far = [leaf for leaf, value in point.items() if isinf(value)]
+    for radius in _TAILS:
+        if len(point) == 1:
+            size = far[0] if point[far[0]] > 0 else -far[0]
+            cases = [
+                e.compare(
+                    far[0],
+                    op if point[far[0]] > 0 else e.MIRRORED[op],
+                    radius * (1 if point[far[0]] > 0 else -1),
+                )
+                for op in ("<=", ">")
+            ]
+        else:
+            unbounded = [span.variable for span in problem.spans if not (span.low and span.high)]
+            size, radius = e.add(*(leaf**2 for leaf in unbounded)), radius**2
+            cases = [e.compare(size, op, radius) for op in ("<=", ">")]
+        if len(problem.samples.seen(size - radius)) > 1 and (proof := _in_share(problem, cases)):
+            return proof
+    return None
+
+
+def _in_share(problem: Inequality, cases: list[e.Cmp]) -> s.Step | None:
+    return problem.search.within(
+        0.6, lambda part: Inequality(part, problem.context, problem.goal).by_cases(cases)
+    )
+
+
+def by_neighbourhood(problem: Inequality, a: e.Expr) -> s.Step | None:
+    """For one variable: as far from `a` as the leading derivative there keeps its sign, and the rest."""
+    (x,), samples = problem.variables, problem.samples
+    derivatives, centre = Derivatives(problem.context, problem.gap, x), float(samples(a))
+    try:
+        order = next((n for n in range(MAX_ORDER + 1) if derivatives.at(n, a)), 0)
+        signs = samples.signs(derivatives[order].expr)
+    except IndexError:
+        return None
+    offsets = samples(x) - centre
+    for side in (1, -1):
+        distances = side * offsets
+        if (distances > 0).any():
+            wrong = distances[(distances > 0) & (signs * side**order < 0)]
+            reach = min(0.7 * wrong.min(initial=3.0), 2 if order else 1 / 8)
+            if reach > 1e-4 and distances.max() > 1.2 * reach:
+                end = Fraction(centre + side * reach).limit_denominator(int(4 / reach) + 1)
+                return problem.by_cases(
+                    [e.compare(x, op, end) for op in ((">", "<=") if side > 0 else ("<", ">="))]
+                )
+    return None
+
+
+def by_ball(problem: Inequality, centre: list[e.Expr]) -> s.Step | None:
+    """Near a point where the claim is too flat for convexity, Taylor's bounds may do."""
+    distance = e.add(*((span.variable - c) ** 2 for span, c in zip(problem.spans, centre, strict=True)))
+    if len(problem.samples.seen(distance - Fraction(3, 10))) < 2:
+        return None
+    return _in_share(problem, [e.compare(distance, op, Fraction(1, 4)) for op in (">", "<=")])

@@ -1,0 +1,124 @@
+"""A function value becomes a variable with lemmas, and the goal a polynomial one."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.kernel import steps as s
+from derive.kernel.context import Context
+from derive.model import expr as e
+from derive.prove.analysis.constants import at_once, bounds_on, rounded
+from derive.prove.analysis.inequality import Inequality
+from derive.prove.analysis.instances import FINER, Instances
+from derive.prove.analysis.terms import leaves, opened_comparison, related, values
+from derive.prove.polynomial import combine
+from derive.prove.search import Search
+
+_MAX_VALUES = 40
+_MAX_CASES = 8
+_SECTORS = ("tanh", "sigmoid", "atan", "sin", "sinh", "cos", "cosh", "exp", "log")
+
+
+def instances_for(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = ()) -> Instances:
+    """On the values in the goal and in the facts linked to it, with exponentials also as they are written."""
+    algebra = context.algebra
+    own = [goal] if isinstance(goal, e.Cmp) else [f for f in context.facts if isinstance(f, e.Cmp)]
+    written = [opened_comparison(context, formula) for formula in own]
+    formulas = [*written, *related(context, written), *(fact.formula for fact in extra)]
+    canonical = values(*(algebra.difference(formula).expr for formula in formulas))
+    whole = [
+        value
+        for value in values(*formulas)
+        if isinstance(value, e.Call) and value.function in ("exp", "log") and leaves(value)
+    ]
+    # exp(a + b) is a product in canonical form, and lemmas on its factors seldom help.
+    is_written = any(value.function == "exp" for value in whole)
+    kept = [v for v in canonical if not (is_written and leaves(v) and getattr(v, "function", "") == "exp")]
+    return Instances(search, context, list(dict.fromkeys([*kept, *whole]))[:_MAX_VALUES])
+
+
+def _first(search: Search, context: Context, goal: e.Expr, choices: Iterator[list[s.Fact]]) -> s.Step | None:
+    tried: list[list[s.Fact]] = []
+    for facts in choices:
+        if facts and facts not in tried:
+            tried.append(facts)
+            if proof := search.within(0.5, lambda part: combine(context, goal, part.budget, tried[-1])):
+                return proof
+    return None
+
+
+def by_lemmas(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = ()) -> s.Step | None:
+    instances = instances_for(search, context, goal, extra)
+
+    def choices() -> Iterator[list[s.Fact]]:
+        if not (basic := instances.basic()):
+            return
+        search.budget.note("lemmas on functions")
+        if identities := list(instances.identities()):
+            yield [*extra, *identities]
+        yield [*extra, *basic]
+        yield [*extra, *basic, *instances.tangents()]
+        yield [*extra, *basic, *instances.slopes()]
+
+    return _first(search, context, goal, choices())
+
+
+def by_finer_lemmas(problem: Inequality) -> s.Step | None:
+    """With the chords and the ranges that the region allows, and with Taylor's bounds."""
+    search, context = problem.search, problem.context
+    instances = instances_for(search, context, problem.goal)
+
+    def choices() -> Iterator[list[s.Fact]]:
+        basic, chords = instances.basic(), list(_chords(problem, instances))
+        ranges = [f for v in instances.values if leaves(v) for f in bounds_on(context, v, 3, problem.spans)]
+        if chords or ranges:
+            yield [*instances.identities(), *chords, *ranges] if chords else []
+            yield [*basic, *chords, *ranges]
+        if finer := list(instances.singles(FINER)):
+            yield [*basic, *finer]
+
+    return _first(search, context, problem.goal, choices())
+
+
+def _chords(problem: Inequality, instances: Instances) -> Iterator[s.Fact]:
+    for function in ("tanh", "sigmoid", "atan", "sin"):
+        for u in instances.arguments().get(function, ()) if len(problem.samples) else ():
+            furthest = float(abs(problem.samples(u)).max())
+            for slack in (1, 1.05, 1.3) if 0 < furthest < (4 if function == "sin" else 20) / 1.05 else ():
+                a = e.lift(rounded(furthest * slack, 2, True))
+                height = e.call(function, a) - (e.HALF if function == "sigmoid" else 0)
+                c = e.lift(rounded(float(problem.samples(height / a)), 3, False))
+                steep = at_once(problem.context, e.compare(c * a, "<=", height))
+                if steep and (near := problem.side_condition(e.compare(u**2, "<=", a**2))):
+                    evident = (s.EVIDENT,) * (2 if function == "sin" else 1)
+                    if function != "sin" or problem.context.holds(e.compare(a, "<=", 4)):
+                        yield from instances.row(
+                            f"{function}-chord", s.Each((*evident, steep, near)), a=a, c=c, u=u
+                        )
+                    break
+
+
+def by_strict_lemmas(problem: Inequality) -> s.Step | None:
+    """Where the lemmas give only the weak inequality: one of them is strict, or every argument is at its centre."""
+    search, context, goal = problem.search, problem.context, problem.goal
+    arguments = instances_for(search, context, goal).arguments()
+    offsets = [u - 1 if f == "log" else u for f in _SECTORS for u in arguments.get(f, ())]
+    offsets = [u for u in dict.fromkeys(offsets) if 0 in context.algebra.signs(u)]
+    if not problem.is_strict or not 0 < len(offsets) <= _MAX_CASES:
+        return None
+    if not by_lemmas(search, context, e.Cmp(goal.op + "=", goal.left, goal.right)):
+        return None
+
+    def chain(context: Context, rest: list[e.Expr]) -> s.Step | None:
+        if context.holds(goal) or context.is_absurd():
+            return s.EVIDENT
+        if proof := combine(context, goal, search.deeper(0).budget):
+            return proof
+        if not rest:
+            return by_lemmas(search, context, goal)
+        cases = e.compare(rest[0], "!="), e.compare(rest[0], "==")
+        apart = by_lemmas(search, context.assume(cases[0]), goal)
+        if apart is None:
+            return chain(context, rest[1:])
+        centred = chain(context.assume(cases[1]), rest[1:])
+        return centred and s.Cases(e.Or(cases), s.EVIDENT, (apart, centred))
+
+    return chain(context, sorted(offsets, key=lambda u: len(values(u))))
