@@ -24,7 +24,7 @@ _MAX_TERMS = 400
 
 
 def consequences(facts: Sequence[Fact]) -> list[Derived]:
-    """New simple facts: the sign of a bounded variable, and equations without their nonzero factors."""
+    """New simple facts: signs of variables, equations from two bounds, equations less nonzero factors."""
     known = set(facts)
     nonzero = {str(_monic(fact.polynomial)): fact for fact in facts if fact.strict}
     found: dict[Fact, Proof] = {}
@@ -32,6 +32,13 @@ def consequences(facts: Sequence[Fact]) -> list[Derived]:
         ring, polynomial = fact.ring, fact.polynomial
         if fact.relation == "==":
             found.update(_reduced_equation(fact, nonzero))
+        elif (
+            fact.relation == ">="
+            and fact.polynomial.leading_coefficient() > 0
+            and (reverse := Fact(-polynomial, ">=")) in known
+        ):
+            equation = Fact(polynomial, "==")
+            found[equation] = Combination((product(ring, equation.negated()), product(ring, fact, reverse)))
         elif fact.relation != "!=" and len(fact.terms) == 2 and fact.terms.get(0, 0) < 0:
             scaled_variable = polynomial - fact.terms[0]
             if polynomial.total_degree() == 1 and len(fact.variables) == 1:
