@@ -73,7 +73,7 @@ def _shortest(algebra: Algebra, asked: e.Expr, lowered: e.Expr, barred: set[str]
         for start in _unfoldings(algebra, plain, moved.intersection(algebra.model.definitions)):
             with suppress(TooLarge):
                 options.append(inside := tidy(rewrite(start, partial(_shortened_inside, folder))))
-                options.append(folder.shortened(inside))
+                options += map(folder.shortened, dict.fromkeys([start, inside]))
         best = next(o for o in sorted(options, key=size) if _confirmed(algebra, o, plain))
     return best
 
@@ -93,11 +93,12 @@ def _confirmed(algebra: Algebra, shorter: e.Expr, plain: e.Expr) -> bool:
 
 def _shortened_inside(folder: Folder, node: e.Expr) -> e.Expr:
     """Each bracket and argument by itself, so that the shape around it survives."""
-    if not isinstance(node, e.Call | e.Apply | e.Mul | e.Pow | e.Sum):
-        return node
-    return node.map(
-        lambda a: min(a, folder.shortened(a), key=size) if isinstance(a, e.Add) and size(a) < 60 else a
-    )
+
+    def shortened(part: e.Expr) -> e.Expr:
+        is_bracket = isinstance(part, e.Add) or (isinstance(node, e.Sum) and isinstance(part, e.Mul))
+        return min(part, folder.shortened(part), key=size) if is_bracket and size(part) < 80 else part
+
+    return node.map(shortened) if isinstance(node, e.Call | e.Apply | e.Mul | e.Pow | e.Sum) else node
 
 
 def _unfoldings(algebra: Algebra, expr: e.Expr, moved: set[str]) -> Iterator[e.Expr]:
