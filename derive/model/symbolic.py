@@ -48,6 +48,18 @@ def to_sympy(expr: Expr, model: Model, evaluate: bool = False) -> Any:
     return _Converter(model, evaluate).convert(readable(expr, {*model.symbols, *model.definitions}))
 
 
+def named_objects(model: Model) -> dict[str, Any]:
+    """What stands for each of a model's names in converted expressions."""
+    objects: dict[str, Any] = {}
+    for name in (*model.symbols, *model.definitions):
+        if name in model.symbols and model.symbols[name].is_unspecified:
+            objects[name] = sp.Function(name, unspecified=True)
+        elif name in model.symbols or not model.definitions[name].is_function:
+            scalar = _Converter(model, True)._symbol(Ref(name, ()))
+            objects[name] = sp.IndexedBase(name, real=True) if model.shape_of(name) else scalar
+    return objects
+
+
 class _Converter:
     def __init__(self, model: Model, evaluate: bool) -> None:
         self.model, self.evaluate = model, evaluate

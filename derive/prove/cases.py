@@ -138,7 +138,11 @@ def by_sign(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     ):
         return split(search.deeper(), context, goal, cases)
     for atom in atoms_of(context, [goal]):
-        if isinstance(atom, e.Ref) and algebra.truth(e.Holds("integer", atom)).constant == 1:
+        if (
+            isinstance(atom, e.Ref)
+            and not (search.depth and atom.name in algebra.least)
+            and algebra.truth(e.Holds("integer", atom)).constant == 1
+        ):
             for gap in (atom, atom - 1, atom + 1):
                 cases = e.Or((e.compare(gap, "<="), e.compare(gap, ">=", 1)))
                 if cases not in search.used and all(map(algebra.truth, cases.parts)):

@@ -7,6 +7,7 @@ from derive.model import expr as e
 from derive.prove import cases
 from derive.prove.analysis import function_facts, prove_analytic
 from derive.prove.budget import Budget
+from derive.prove.doubt import seems_false
 from derive.prove.identities import by_expansion
 from derive.prove.polynomial import combine
 from derive.prove.prepare import prepared
@@ -83,15 +84,16 @@ def _sized(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     facts = signed_facts(context, goal, atoms)
     if proof := combine(context, goal, quick, facts):
         return proof
-    if search.depth < MAX_DEPTH and (proof := termwise(search.at_effort(0), context, goal, facts)):
-        return proof
     search.budget.note("Gram lifting")
+    signed = len(facts)
     facts += summed_facts(search, context, goal, atoms, innate=False)
     lifting = Lifting(context, goal, atoms)
     facts += lifting.facts(search)
-    if proof := combine(context, goal, quick, facts):
+    if len(facts) > signed and (proof := combine(context, goal, quick, facts)):
         return proof
     if search.depth < MAX_DEPTH and (proof := by_uniqueness(search, context, goal)):
+        return proof
+    if search.depth < MAX_DEPTH and (proof := termwise(search.at_effort(0), context, goal, facts)):
         return proof
     functions = [atom for atom in atoms if _is_function(atom)]
     more = [
@@ -128,7 +130,7 @@ def _both_ways(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     known = []
     for op in (">=", "<=") if goal.op == "==" else (">", "<"):
         side = e.Cmp(op, goal.left, goal.right)
-        proof = search.deeper().prove(context, side)
+        proof = None if seems_false(context, side, search.budget) else search.deeper().prove(context, side)
         if proof and goal.op == "!=":
             return s.Have(side, proof, s.EVIDENT)
         if not proof and goal.op == "==":

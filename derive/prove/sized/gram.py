@@ -149,6 +149,7 @@ class Lifting:
 
     def __init__(self, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]) -> None:
         self.context, self.goal, self.atoms = context, goal, set(atoms)
+        self.sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
         self.families = []
         for pairing, candidates in _pairings(context, goal, atoms):
             distinct = {context.algebra.normal(v).primitive()[1]: v for v in reversed(candidates)}
@@ -162,6 +163,8 @@ class Lifting:
 
     def _is_useful(self, pairing: Pairing, vector: e.Expr) -> bool:
         is_unit = isinstance(vector, e.Where) and vector.then is e.ONE and not pairing.matrix
+        if pairing.matrix and vector in _sides(self.context, pairing, self.sums):
+            return True
         return not is_unit and self._occurs(pairing.of(vector, vector))
 
     def _completed_squares(self, pairing: Pairing, vectors: list[e.Expr]) -> Iterator[e.Expr]:

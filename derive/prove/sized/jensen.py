@@ -9,6 +9,7 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
+from derive.prove.doubt import seems_false
 from derive.prove.reading import goal_poly, problem_atoms
 from derive.prove.search import Search
 from derive.prove.sized.termwise import arrangements
@@ -92,6 +93,8 @@ def tangent_facts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.
             seen.add(key)
             for side in (gap, -gap):
                 bound = e.compare(side, ">=")
+                if seems_false(context, bound, search.budget):
+                    continue
                 if (
                     proof := search.deeper()
                     .shallow()

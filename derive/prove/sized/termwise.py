@@ -10,6 +10,7 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.model.binding import at, fresh, names_in, substitute
+from derive.prove.doubt import seems_false
 from derive.prove.polynomial import combine
 from derive.prove.reading import comparisons, explicit, goal_poly, opened_once
 from derive.prove.search import Search
@@ -151,7 +152,8 @@ def _positive_sum(
     search: Search, context: Context, goal: e.Expr, outer: tuple[e.Var, ...], summand: e.Expr, weak: s.Step
 ) -> s.Step | None:
     """Given that no term is negative: every term is positive, or one is."""
-    if strict := search.prove(context, e.compare(summand, ">")):
+    every = e.compare(summand, ">")
+    if not seems_false(context, every, search.budget) and (strict := search.prove(context, every)):
         return by_terms(outer, summand, ">", strict)
     if len(outer) > 1 or outer[0] not in summand.free:
         return None
@@ -176,7 +178,11 @@ def _signed_sum(
     search: Search, context: Context, goal: e.Expr, arrangement: Arrangement, op: str
 ) -> s.Fact | None:
     outer, summand = arrangement
-    weak = search.prove(context, e.compare(summand, "==" if op == "==" else ">="))
+    each = e.compare(summand, "==" if op == "==" else ">=")
+    if context.holds(each):
+        weak: s.Step | None = s.EVIDENT
+    else:
+        weak = None if seems_false(context, each, search.budget) else search.prove(context, each)
     if weak is None:
         return None
     proof = (
@@ -208,8 +214,10 @@ def _by_arrangement(
         goal_poly(context, goal).terms
     ):
         return None
+    remainder = e.compare(rest.expr, ops[-1])
+    if seems_false(context, remainder, search.budget):
+        return None
     if fact := _signed_sum(search.deeper(), context, goal, arrangement, ops[0]):
-        remainder = e.compare(rest.expr, ops[-1])
         proof = search.deeper().prove(context, remainder)
         return proof and combine(context, goal, quick, [fact, s.Fact(remainder, proof)])
     return None
