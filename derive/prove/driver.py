@@ -12,9 +12,11 @@ from derive.kernel.context import Invalid
 from derive.kernel.points import Counterexample, packed, unpacked
 from derive.kernel.steps import Step
 from derive.model.errors import TooLarge
-from derive.model.expr import FALSE
+from derive.model.expr import FALSE, TRUE, And, Or
 from derive.model.model import Claim, Model
+from derive.prove import explain
 from derive.prove.budget import Budget, OutOfTime
+from derive.prove.crosscheck import disagreement
 from derive.prove.identities import by_layers
 from derive.prove.portfolio import search_with
 from derive.prove.refute import find_counterexample, find_witness
@@ -27,7 +29,23 @@ DEFAULT_TIMEOUT = 10.0
 def decide(model: Model, claim: Claim, timeout: float = DEFAULT_TIMEOUT) -> Verdict:
     """The time limit is checked between steps of the search; only a separate process can make it hard."""
     started, budget = monotonic(), Budget.of(timeout)
-    verdict = settle(model, claim, budget)
+    # These search through `settle`, and most claims need none of them.
+    if claim.stable is not None:
+        from derive.prove.stability import decide_stable
+
+        verdict = decide_stable(model, claim, budget)
+    elif claim.find is not None:
+        from derive.prove.ranges import decide_range
+
+        verdict = decide_range(model, claim, budget)
+    elif (verdict := settle(model, claim, budget)).verdict == "refuted":
+        from derive.prove.repair import repairs
+
+        verdict = _first_failing_step(model, claim, verdict, budget)
+        verdict = replace(verdict, notes=(*verdict.notes, *repairs(model, claim, verdict, budget)))
+    if verdict.verdict in ("proved", "vacuous") and (culprit := disagreement(model, claim)):
+        reason = f"the derived formula for `{culprit}` failed its numerical check; please report this"
+        verdict = Verdict(claim.id, "unknown", claim.expect, reason=reason)
     return replace(verdict, seconds=monotonic() - started)
 
 
@@ -35,23 +53,22 @@ def verdict_from(model: Model, claim: Claim, evidence: Evidence) -> Verdict:
     """Replay evidence, new or stored. Raises Invalid."""
     result = verify(model, claim, evidence)
     point = unpacked(evidence.point) if isinstance(evidence, Counterexample) else None
-    method = "search" if point is not None else "algebra"
     return Verdict(
-        claim.id,
-        result.verdict,
-        claim.expect,
-        method,
-        result.certified,
-        0.0,
-        evidence,
-        point,
-        None,
-        result.found,
+        id=claim.id,
+        verdict=result.verdict,
+        expect=claim.expect,
+        method=explain.method(model, claim, evidence),
+        certified=result.certified,
+        evidence=evidence,
+        counterexample=point,
+        found=result.found,
+        reason=explain.failure(model, claim, point) if point is not None and not claim.under else "",
+        notes=explain.conventions(model, claim) if result.verdict == "proved" else (),
     )
 
 
 def settle(model: Model, claim: Claim, budget: Budget) -> Verdict:
-    """Proved, refuted, vacuous or unknown, without suggestions."""
+    """A plain or inductive claim: proved, refuted, vacuous or unknown, without suggestions."""
     try:
         for evidence in _attempts(model, claim, budget):
             try:
@@ -65,6 +82,24 @@ def settle(model: Model, claim: Claim, budget: Budget) -> Verdict:
         reason = str(error)
     tried = f"; tried {', '.join(budget.tried)}" if budget.tried else ""
     return Verdict(claim.id, "unknown", claim.expect, reason=reason + tried)
+
+
+def _first_failing_step(model: Model, claim: Claim, refuted: Verdict, budget: Budget) -> Verdict:
+    """The point found may break a later step of a chain although an earlier one is false too."""
+    steps, doubts = explain.links(claim.show) if not claim.under else [], []
+    for count in range(1, len(steps)):
+        if refuted.reason.startswith(f"step {count} "):
+            break
+        # The dead branch makes the search give a value to every symbol of the chain.
+        step = replace(claim, show=And((steps[count - 1], Or((TRUE, claim.show)))))
+        verdict = settle(model, step, replace(budget.share(0.5), tried={}))
+        if verdict.verdict == "refuted" and verdict.evidence:
+            with suppress(Invalid):
+                refuted = verdict_from(model, claim, verdict.evidence)
+                break
+        if verdict.verdict != "proved":
+            doubts.append(f"step {count} of the chain is not decided")
+    return replace(refuted, notes=(*refuted.notes, *doubts))
 
 
 def _timed(attempt: Callable[[Budget], Any], budget: Budget) -> Any:
@@ -104,8 +139,8 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
     )
     ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))
     schedule = [
-        (prove, 0.15, 0),
         (refute, 0.1, 0),
+        (prove, 0.2, 0),
         (prove, 0.3, 1),
         (refute_by_smt, 0.05, 1),
         (refute, 0.25, 1),
