@@ -4,7 +4,6 @@ The names here are those of `derive.api`, which is imported when one of them is 
 """
 
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 __all__ = ["ClaimResult", "InputError", "Model", "Report", "build", "check", "load", "prove", "recheck"]
@@ -18,18 +17,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _ProvePackage(ModuleType):
-    """`derive.prove` names both a package and a function, so calling the package calls the function."""
-
-    @property
-    def __wrapped__(self) -> Any:
-        return import_module("derive.api").prove
-
-    def __call__(self, *args: Any, **options: Any) -> Any:
-        return self.__wrapped__(*args, **options)
-
-
-prove = import_module("derive.prove")
-prove.__class__ = _ProvePackage

@@ -41,7 +41,7 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _symbol(key: str, words: Any, place: Place) -> Symbol:
+def read_symbol(key: str, words: Any, place: Place) -> Symbol:
     head = _head(key)
     if head.kind == "call":
         raise InputError(f'write `{head.text} = "function"`, or `"{head.text}[n]"` for an array')
@@ -90,7 +90,7 @@ class Declarations:
 
         for key, words in table.symbols.items():
             with located(place := document.place("symbols", key)):
-                symbol = _symbol(key, words, place)
+                symbol = read_symbol(key, words, place)
                 claim_name(symbol.name)
             self.symbols[symbol.name] = symbol
             self._defined.pop(symbol.name, None)
@@ -140,9 +140,10 @@ class Declarations:
             if part.kind == "call" and part.text in ("next", "change", "rate") and len(part.parts) == 2:
                 rule_names.add(id(part.parts[1]))
                 uses.append((True, part.parts[1].text))
+            elif part.kind == "call":
+                if part.text in self._defined and self._defined[part.text].left.parts:
+                    uses.append((False, part.text))
             elif part.kind in ("name", "entry") and id(part) not in rule_names:
-                uses.append((False, part.text))
-            elif part.kind == "call" and part.text in self._defined and self._defined[part.text].left.parts:
                 uses.append((False, part.text))
         return uses
 

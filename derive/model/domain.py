@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 
 from derive.model.binding import at, fresh, names_in
 from derive.model.errors import InputError, suggestion
@@ -119,7 +120,7 @@ def _admits(domain: Domain, value: Fraction) -> bool:
 def _is_empty(domain: Domain) -> bool:
     ends = sorted(bound for _, bound in domain.bounds) or [Fraction(0)]
     near = [Fraction(end // 1 + offset) for end in ends for offset in (-1, 0, 1)]
-    middles = [(low + high) / 2 for low, high in zip(ends, ends[1:], strict=False)]
+    middles = [(low + high) / 2 for low, high in pairwise(ends)]
     return not any(_admits(domain, value) for value in domain.values or (*ends, *near, *middles))
 
 

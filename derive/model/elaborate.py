@@ -295,7 +295,7 @@ class Scope:
         if name not in BUILT_IN:
             if self.knows(name) or name in bound or name == "pi":
                 raise InputError(
-                    f"`{name}` is not a function; write `{name}*(...)` for a product, `{name}[i]` for an entry"
+                    f"`{name}` is not a function; write `{name}*(...)` for a product, or `{name}[i]`"
                 )
             known = [*BUILT_IN, *filter(self.arity, [*self.symbols, *self.definitions])]
             raise InputError(f"unknown function `{name}`{suggestion({'ln': 'log'}.get(name, name), known)}")
@@ -364,8 +364,9 @@ class Scope:
         while stack:
             if (used := stack.pop()) == name:
                 raise InputError(
-                    f"the integrand depends on the symbol `{name}` through a definition, which the integration "
-                    f"variable does not move; define a function such as `e(s)`, or name the variable differently"
+                    f"the integrand depends on the symbol `{name}` through a definition, which the "
+                    "integration variable does not move; define a function such as `e(s)`, "
+                    "or name the variable differently"
                 )
             if used not in seen and used in self.definitions:
                 seen.add(used)
@@ -374,7 +375,7 @@ class Scope:
 
 def _rule_name(syntax: Syntax, known: Collection[str], kind: str) -> str:
     if syntax.kind != "name" or syntax.text not in known:
-        hint = suggestion(syntax.text, known) or f"; `next` and `change` take a step, `rate` a flow"
+        hint = suggestion(syntax.text, known) or "; `next` and `change` take a step, `rate` a flow"
         raise InputError(f"`{syntax.text or '...'}` is not a {kind} of this model{hint}")
     return syntax.text
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from os.path import basename
+from traceback import extract_tb
 
 MAX_FILE_BYTES = 4_000_000
 MAX_NESTING = 100
@@ -12,6 +14,8 @@ MAX_NUMBER_BITS = 12_000
 MAX_EXTENDS = 32
 MAX_DEFINITION_DEPTH = 1_000
 MAX_AXIS = 100_000_000
+
+_EXTRAS = {"numba": "numba", "matplotlib": "plot", "distributed": "dask"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Place:
 
 
 class InputError(ValueError):
-    """Something that the user wrote is wrong. The message gives file, line, key, cause and the likely mend."""
+    """Something that the user wrote is wrong. The message gives file, line, key, cause and mend."""
 
     def __init__(self, cause: str, place: Place | None = None) -> None:
         super().__init__(cause, place)
@@ -38,6 +42,29 @@ class InputError(ValueError):
 
 class TooLarge(Exception):
     """Algebra on valid input outgrew its limit."""
+
+
+def described(error: BaseException) -> str:
+    """Any failure in one line, with no traceback."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").split(".")[0])):
+        return f'this needs {error.name}; install it with: pip install "derive-proofs[{extra}]"'
+    if isinstance(error, TooLarge | RecursionError | MemoryError):
+        return f"this is too large to work with ({str(error) or type(error).__name__})"
+    if isinstance(error, OSError):
+        return str(error)
+    frame = extract_tb(error.__traceback__)[-1]
+    return f"internal error at {basename(frame.filename)}:{frame.lineno} ({type(error).__name__}: {error})"
+
+
+@contextmanager
+def refused_if_too_large() -> Iterator[None]:
+    """For work that has no `unknown` to fall back on."""
+    try:
+        yield
+    except (TooLarge, RecursionError) as error:
+        raise InputError(described(error)) from None
 
 
 @contextmanager

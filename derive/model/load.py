@@ -23,6 +23,10 @@ def built_in_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUILT_IN_FOLDER.glob("*.toml"))}
 
 
+def built_in_titles() -> dict[str, str]:
+    return {name: Document(read_source(path)).table.title for name, path in built_in_models().items()}
+
+
 def find_model(name: str | Path, folder: Path = Path()) -> Path:
     """A path, with or without `.toml`, or else the name of a built-in model."""
     try:

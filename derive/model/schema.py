@@ -90,7 +90,7 @@ class Document:
     def place(self, *path: str | int) -> Place:
         line = next((self._lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self._lines), 0)
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)
-        return Place(self.source.file, line, key.removeprefix("."))
+        return Place(self.source.file, line if self.source.file else 0, key.removeprefix("."))
 
     @cached_property
     def _lines(self) -> dict[Path, int]:

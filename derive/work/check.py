@@ -1,75 +1,57 @@
-"""Models to verdicts. A model that is bad input gives its error, and the others go on."""
+"""Models to verdicts, with each claim and each example as one task."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from derive.kernel.certificate import all_claims
 from derive.model.errors import InputError, Place, located
-from derive.model.load import built_in_models, find_model, load_model
 from derive.model.model import Claim, Model
 from derive.prove.verdict import Verdict
 from derive.report.results import ModelReport
 from derive.work import tasks
-from derive.work.pool import Pool, open_pool
+from derive.work.gather import Errors
+from derive.work.pool import Pool, Settings, open_pool
 from derive.work.process import Stopped, Task
+from derive.work.stored import Stored
+
+REPLAY_SECONDS = 120  # so that a short timeout does not throw a stored proof away
+LEFT_UNKNOWN = "an earlier build left it unknown; give a timeout to search again"
 
 
-@dataclass(frozen=True)
-class Settings:
-    timeout: float = 10.0
-    jobs: int | None = None
-    scheduler: str | None = None
-    backend: str = "numpy"
-    progress: Callable[[int, int], None] = lambda done, total: None
-
-    def __post_init__(self) -> None:
-        if not 0 < self.timeout <= 1_000_000:
-            raise InputError("the timeout is a number of seconds, above 0 and at most 1000000")
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError("the number of jobs is 1 or more")
-
-    @property
-    def limit(self) -> float:
-        """When a search that has not stopped by itself is killed."""
-        return self.timeout + min(1.0, 0.25 + self.timeout / 10)
+def check_models(models: Iterable[Model], settings: Settings, errors: Errors) -> list[ModelReport]:
+    started, reports = [], []
+    with open_pool(settings) as pool:
+        for model in models:
+            with errors.collected():
+                started.append(Checking(model, pool, settings, {}))
+        for checking in started:
+            with errors.collected():
+                reports.append(checking.report())
+    return reports
 
 
-def load_models(names: Sequence[str | Path], errors: list[InputError]) -> list[Model]:
-    """Each name is a file, a folder of files or a built-in model; none means every built-in model."""
-    paths: dict[Path, Path] = {}
-    for name in names or built_in_models().values():
-        try:
-            for path in _paths(name):
-                paths.setdefault(path.absolute(), path)
-        except InputError as error:
-            errors.append(error)
-    models = []
-    for path in paths.values():
-        try:
-            models.append(load_model(path))
-        except InputError as error:
-            errors.append(error)
-    return models
+def decide_alone(model: Model, settings: Settings) -> Verdict:
+    """The verdict on a model's first claim."""
+    with open_pool(settings) as pool:
+        return _searched(
+            model.claims[0], pool.submit(pickle.dumps(model), _search(model.claims[0], settings))
+        )
 
 
-def _paths(name: str | Path) -> list[Path]:
+def _search(claim: Claim, settings: Settings) -> Task:
+    return Task(tasks.decide, (claim, settings.seconds), settings.limit)
+
+
+def _searched(claim: Claim, future: Future[Verdict]) -> Verdict:
     try:
-        is_folder = Path(name).is_dir()
-        inside = sorted(Path(name).iterdir()) if is_folder else []
-    except OSError as error:
-        raise InputError(f"cannot open `{name}`: {error.strerror}") from None
-    found = [p for p in inside if p.suffix.lower() == ".toml" and not _is_clutter(p.name)]
-    if is_folder and not found and str(name) not in built_in_models():
-        raise InputError("the folder holds no .toml file", Place(str(name)))
-    return found or [find_model(name)]
-
-
-def _is_clutter(file: str) -> bool:
-    return file.startswith((".", "~$")) or file == "pyproject.toml"
+        with located(claim.place):
+            return future.result()
+    except Stopped as stopped:
+        reason = f"the search {stopped.reason}"
+        return Verdict(claim.id, "unknown", claim.expect, seconds=stopped.seconds, reason=reason)
 
 
 def place_of(model: Model) -> Place:
@@ -79,60 +61,55 @@ def place_of(model: Model) -> Place:
 class Checking:
     """One model's claims and examples, under way in a pool."""
 
-    def __init__(self, model: Model, pool: Pool, settings: Settings) -> None:
-        self.model, self._pickled, self._pool = model, pickle.dumps(model), pool
+    def __init__(self, model: Model, pool: Pool, settings: Settings, stored: Stored, backend: str = "numpy"):
+        self.model, self._pool, self._settings = model, pool, settings
         if model.examples:
             from derive.examples.replay import validate
 
             validate(model)
+        self._pickled, self._claims = pickle.dumps(model), all_claims(model)
         self._examples = [
-            self.submit(Task(tasks.replay, (n, settings.backend))) for n in range(len(model.examples))
+            self.submit(Task(tasks.replay_example, (position, backend)))
+            for position in range(len(model.examples))
         ]
-        self._claims = [
-            (claim, self.submit(Task(tasks.decide, (claim, settings.timeout), settings.limit)))
-            for claim in all_claims(model)
+        self._searches = {claim.id: self._search(claim) for claim in self._claims if claim.id not in stored}
+        self._replays = [
+            (claim, self.submit(Task(tasks.replay_evidence, (claim, evidence), REPLAY_SECONDS)))
+            for claim in self._claims
+            if (evidence := stored.get(claim.id))
         ]
 
     def submit(self, task: Task) -> Future[Any]:
         return self._pool.submit(self._pickled, task)
 
-    @property
-    def futures(self) -> list[Future[Any]]:
-        return [*self._examples, *(future for _, future in self._claims)]
-
     def result(self, future: Future[Any], doing: str) -> Any:
         try:
-            return future.result()
+            with located(place_of(self.model)):
+                return future.result()
         except Stopped as stopped:
             raise InputError(f"{doing} {stopped.reason}", place_of(self.model)) from None
 
     def report(self) -> ModelReport:
+        replayed: dict[str, Verdict] = {}
+        for claim, future in self._replays:
+            with suppress(Stopped):
+                if verdict := future.result():
+                    replayed[claim.id] = verdict
+            if claim.id not in replayed or not replayed[claim.id].certified:
+                self._searches[claim.id] = self._search(claim)
         examples = tuple(
             self.result(future, f"replaying the example `{example.id}`")
             for example, future in zip(self.model.examples, self._examples, strict=True)
         )
-        return ModelReport(self.model, tuple(_verdict(*pair) for pair in self._claims), examples)
+        verdicts = tuple(self._verdict(claim, replayed.get(claim.id)) for claim in self._claims)
+        return ModelReport(self.model, verdicts, examples)
 
+    def _search(self, claim: Claim) -> Future[Verdict]:
+        return self.submit(_search(claim, self._settings))
 
-def _verdict(claim: Claim, future: Future[Verdict]) -> Verdict:
-    try:
-        with located(claim.place):
-            return future.result()
-    except Stopped as stopped:
-        reason = f"the search {stopped.reason}"
-        return Verdict(claim.id, "unknown", claim.expect, seconds=stopped.seconds, reason=reason)
-
-
-def check_models(models: Iterable[Model], settings: Settings, errors: list[InputError]) -> Iterator[ModelReport]:
-    with open_pool(settings.jobs, settings.scheduler) as pool:
-        started = []
-        for model in models:
-            try:
-                started.append(Checking(model, pool, settings))
-            except InputError as error:
-                errors.append(error)
-        for checking in started:
-            try:
-                yield checking.report()
-            except InputError as error:
-                errors.append(error)
+    def _verdict(self, claim: Claim, replayed: Verdict | None) -> Verdict:
+        if claim.id not in self._searches:
+            return replayed or Verdict(claim.id, "unknown", claim.expect, reason=LEFT_UNKNOWN)
+        found = _searched(claim, self._searches[claim.id])
+        # A solver's stored word counts only once a new search agrees; keeping it leaves the files unchanged.
+        return replayed if replayed and replayed.verdict == found.verdict else found

@@ -1,19 +1,16 @@
-"""The same tasks on a Dask cluster. Each Dask worker keeps processes of its own, so time limits still hold."""
+"""The same tasks on a Dask cluster. Each Dask worker keeps processes of its own, so time limits hold."""
 
 import os
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 from distributed import Client
 
 from derive.model.errors import InputError
-from derive.work.pool import Pool
+from derive.work.pool import Settings
 from derive.work.process import Task, borrowed_worker
 
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 10
 
 
 def _run(model: bytes, task: Task, folder: str) -> Any:
@@ -21,21 +18,22 @@ def _run(model: bytes, task: Task, folder: str) -> Any:
         return worker.run(model, task, folder)
 
 
-class _ClusterPool:
-    def __init__(self, client: Client) -> None:
-        self._executor = client.get_executor(pure=False)
-        # A model travels once. As a task's result, unlike scattered data, it outlives the worker that holds it.
-        self._shared = lru_cache(maxsize=64)(lambda model: client.submit(bytes, model))
+class ClusterPool:
+    def __init__(self, settings: Settings) -> None:
+        try:
+            self._client = Client(settings.scheduler, timeout=PATIENCE_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at `{settings.scheduler}`: {error}") from None
+        self._executor, self._watch = self._client.get_executor(pure=False), settings.watch
+        self._models: dict[bytes, Any] = {}
 
     def submit(self, model: bytes, task: Task) -> Future[Any]:
-        return self._executor.submit(_run, self._shared(model), task, os.getcwd())
+        if model not in self._models:
+            # It travels once. As a task's result, unlike scattered data, it survives the loss of a worker.
+            self._models[model] = self._client.submit(bytes, model)
+        future = self._executor.submit(_run, self._models[model], task, os.getcwd())
+        self._watch(future)
+        return future
 
-
-@contextmanager
-def cluster_pool(address: str) -> Iterator[Pool]:
-    try:
-        client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at `{address}`: {error}") from None
-    with client:
-        yield _ClusterPool(client)
+    def close(self) -> None:
+        self._client.close()

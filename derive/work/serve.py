@@ -4,12 +4,11 @@ import faulthandler
 import os
 import pickle
 import sys
-import traceback
 from contextlib import suppress
 from typing import Any
 
 import derive.prove.driver  # noqa: F401  (so that importing it is not charged to the first claim)
-from derive.model.errors import InputError
+from derive.model.errors import InputError, described
 from derive.work.process import Stopped
 
 
@@ -19,9 +18,7 @@ def _answer(function: Any, model: Any, args: tuple[Any, ...]) -> bytes:
     except InputError as error:
         return pickle.dumps(error)
     except BaseException as error:  # a panic in a native solver is not an Exception
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        origin = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-        return pickle.dumps(Stopped(f"failed with {type(error).__name__}: {error} ({origin})"))
+        return pickle.dumps(Stopped(f"failed: {described(error)}"))
 
 
 def serve() -> None:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from time import monotonic
 from typing import TYPE_CHECKING
+
+from derive.kernel.certificate import dumps
+from derive.kernel.context import Invalid
 
 if TYPE_CHECKING:
     from derive.examples.results import ExampleResult
+    from derive.kernel.claims import Evidence
     from derive.model.model import Claim, Model
     from derive.prove.verdict import Verdict
 
@@ -16,7 +22,35 @@ def decide(model: Model, claim: Claim, timeout: float) -> Verdict:
     return driver.decide(model, claim, timeout)
 
 
-def replay(model: Model, position: int, backend: str) -> ExampleResult:
-    from derive.examples.replay import replay_example
+def replay_evidence(model: Model, claim: Claim, evidence: Evidence) -> Verdict | None:
+    from derive.prove import driver
 
-    return replay_example(model, model.examples[position], backend)
+    started = monotonic()
+    try:
+        verdict = driver.verdict_from(model, claim, evidence)
+    except Invalid:
+        return None
+    return replace(verdict, seconds=monotonic() - started)
+
+
+def replay_example(model: Model, position: int, backend: str) -> ExampleResult:
+    from derive.examples import replay
+
+    return replay.replay_example(model, model.examples[position], backend)
+
+
+def write_code(model: Model, backend: str) -> str:
+    from derive.generate import source
+
+    return source(model, backend)
+
+
+def write_proofs(
+    model: Model, claims: tuple[Verdict, ...], examples: tuple[ExampleResult, ...], fragment: bool
+) -> tuple[str, str]:
+    """The LaTeX document and the certificate."""
+    from derive.report.latex import document
+    from derive.report.results import ModelReport
+
+    certificate = dumps(model, [(verdict.id, verdict.verdict, verdict.evidence) for verdict in claims])
+    return document(ModelReport(model, claims, examples), fragment), certificate
