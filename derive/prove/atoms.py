@@ -24,7 +24,7 @@ class Denominator(NamedTuple):
 
 @dataclass(frozen=True)
 class Cleared:
-    """`poly op 0`, where op is one of >=, >, == and !=. It says the same as the comparison that it came from."""
+    """`poly op 0`, where op is one of >=, >, == and !=. It says what its comparison says."""
 
     poly: Poly
     op: str

@@ -16,7 +16,7 @@ _EQUATION_PRODUCTS = (300, 1000, 4000)
 
 
 def combine(context: Context, goal: e.Expr, budget: Budget, extra: Sequence[s.Fact] = ()) -> s.Step | None:
-    """Prove a comparison, or `false`, from the context's comparisons, its atoms' bounds and signs, and `extra`."""
+    """Prove a comparison, or `false`, from the context's comparisons, its atoms' bounds, and `extra`."""
     if not isinstance(goal, e.Cmp) and goal is not e.FALSE:
         return None
     budget.note("sums of squares" if budget.effort else "combinations of the facts")

@@ -29,7 +29,7 @@ Sources = dict[sos.Fact, Source]
 
 
 class Translation:
-    """The facts that share atoms with the goal, directly or through others, over one variable for each atom."""
+    """The facts that share atoms with the goal, directly or through others. Each atom is a variable."""
 
     def __init__(self, context: Context, goal: e.Expr, extra: Sequence[s.Fact]) -> None:
         self.context, self.goal = context, goal

@@ -14,7 +14,8 @@ from derive.model.errors import InputError
 from derive.model.load import model_from_text
 from derive.model.model import Source
 from derive.model.node import Node
-from derive.prove.driver import decide
+from derive.prove.budget import Budget
+from derive.prove.driver import settle
 from tests.soundness.planted import planted_pair
 
 FORGERIES = 6
@@ -94,7 +95,7 @@ def verdict_of(model, claim, evidence):
 def trial(seed, seconds):
     pair, source, outcome = planted_pair(seed), random.Random(seed), Outcome()
     model = model_of(pair.names, (pair.true, pair.false))
-    verdicts = [decide(model, claim, seconds) for claim in model.claims]
+    verdicts = [settle(model, claim, Budget.of(seconds)) for claim in model.claims]
     stored = loads(dumps(model, [(verdict.id, verdict.verdict, verdict.evidence) for verdict in verdicts]))
     for number, verdict in enumerate(verdicts):
         claim, neighbour = model.claims[number], model.claims[1 - number]

@@ -39,7 +39,9 @@ def _guesses(estimate: Estimate, deadline: float) -> Iterator[tuple[Estimate, in
     for rank, ratio in gaps[:1]:
         yield estimate, rank, [max(ratio**-0.5, 30.0)]
     factors = Factors(estimate, deadline)
-    if gaps and all(len(estimate.system.bases[block]) <= 1 for block in estimate.system.normalised):
+    sizes = [len(basis) for basis in estimate.system.bases]
+    is_plain = sum(size > 1 for size in sizes) <= 4 and all(sizes[b] <= 1 for b in estimate.system.normalised)
+    if gaps and is_plain:
         for sparse in factors.sparse_solutions(estimate, min(max(rank for rank, _ in gaps), 14)):
             values = _eigenvalues(sparse)
             yield sparse, int((values > 1e-9 * values.max()).sum()), [1e6, 1e11]

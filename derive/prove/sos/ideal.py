@@ -51,7 +51,7 @@ def _by_linear_algebra(
     # Pivots are taken from the last columns, so the nearest products go there.
     chosen.reverse()
     columns = [monomials.multiply({shift: fmpq(1)}, generator.terms) for generator, shift in chosen]
-    weights = vanishing_combination([*columns, terms], set(range(len(chosen))), {len(chosen)}, 80 * limit)
+    weights = vanishing_combination([*columns, terms], set(range(len(chosen))), [{len(chosen)}], 80 * limit)
     if weights is None:
         return None
     used = ((weights[index], *pair) for index, pair in enumerate(chosen) if index in weights)

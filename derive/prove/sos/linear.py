@@ -44,11 +44,9 @@ def linear_identity(facts: Sequence[Fact], target: Fact | None, lift: int, limit
         for index, (generator, shift) in enumerate(chosen)
         if signs.is_nonzero(shift) and all(fact.strict for fact in generator.facts)
     }
-    weights = vanishing_combination(columns, free, strict, 80 * limit)
-    if weights is None:
-        # An identity that only shows squares to vanish is progress too.
-        squares = {i for i, (g, _) in enumerate(chosen) if all(fact.strict for fact in g.facts)} - strict
-        weights = vanishing_combination(columns, free, squares, 40 * limit)
+    # An identity that only shows squares to vanish is progress too.
+    squares = {i for i, (g, _) in enumerate(chosen) if all(fact.strict for fact in g.facts)} - strict
+    weights = vanishing_combination(columns, free, (strict, squares), 100 * limit)
     if weights is None:
         return None
     unit = weights[0] if target and weights.get(0, 0) > 0 else monomials.content(weights.values())
@@ -72,7 +70,9 @@ def linear_identity(facts: Sequence[Fact], target: Fact | None, lift: int, limit
 
 
 def _column(generator: Generator, shift: int, signs: Signs) -> monomials.Sparse:
-    return monomials.multiply({shift: fmpq(-1 if signs.is_negative(shift) else 1)}, generator.terms)
+    if signs.is_negative(shift):
+        return {monomial + shift: -value for monomial, value in generator.terms.items()}
+    return {monomial + shift: value for monomial, value in generator.terms.items()}
 
 
 def _binomials(support: set[int], signs: Signs, limit: int) -> list[tuple[int, monomials.Sparse]]:

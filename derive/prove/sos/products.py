@@ -118,12 +118,10 @@ def reach(
     chosen: dict[tuple[int, int], None] = {}
     queue = list(seen)
     for monomial, positive in queue:
-        for divisor, owners in divisors.items():
+        for divisor in [divisor for divisor in divisors if not (monomial - divisor) & borrow]:
             shift = monomial - divisor
-            if shift & borrow:
-                continue
             room, negative = max_degree - monomials.degree(shift), signs.is_negative(shift)
-            for position, above in owners:
+            for position, above in divisors[divisor]:
                 generator = pool[position]
                 if generator.degree > room or (position, shift) in chosen:
                     continue

@@ -18,12 +18,13 @@ from derive.prove.sos.products import Generator, Signs, generators, reach
 @dataclass(frozen=True)
 class Limits:
     lifts: int
+    programs: int
     entries: int
     cost: float
 
 
-SMALL = Limits(lifts=1, entries=2_500, cost=4e7)
-LARGE = Limits(lifts=4, entries=40_000, cost=2e10)
+SMALL = Limits(lifts=1, programs=8, entries=2_500, cost=4e7)
+LARGE = Limits(lifts=4, programs=60, entries=40_000, cost=2e10)
 
 
 def semidefinite_identities(
@@ -47,7 +48,7 @@ def _identities(
     ring = (target or facts[0]).ring
     tried: set[tuple[tuple[tuple[Fact, ...], tuple[int, ...]], ...]] = set()
     for layout in _layouts(facts, target, ring, limits):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or len(tried) >= limits.programs:
             return
         key = tuple((generator.facts, tuple(basis)) for generator, basis in layout)
         if key in tried or _entries(layout) > limits.entries:

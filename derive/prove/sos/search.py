@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from flint import fmpq
 
@@ -30,11 +31,22 @@ def prove(facts: Sequence[Fact], goal: Fact | None, deadline: float, effort: int
         return None
     usable = [fact for fact in facts if fact.polynomial.total_degree() <= monomials.MAX_DEGREE]
     target = goal.negated() if goal else None
-    results: Results = {}
-    for level in range(effort + 1):
-        if proof := Search(deadline, level, results, len(results) + _SUBGOALS[level]).refute(usable, target):
+    if not usable and not target:
+        return None
+    failures = _failures(tuple(usable), target, (target or usable[0]).ring)
+    for level in range(len(failures), effort + 1):
+        results = dict(failures[-1]) if failures else {}
+        proof = Search(deadline, level, results, len(results) + _SUBGOALS[level]).refute(usable, target)
+        if proof or time.monotonic() > deadline:
             return proof
+        failures.append(results)
     return None
+
+
+@lru_cache(maxsize=512)
+def _failures(facts: tuple[Fact, ...], target: Fact | None, ring: monomials.Ring) -> list[Results]:
+    """What each level that failed on this problem found, since callers come back with more effort."""
+    return []
 
 
 @dataclass

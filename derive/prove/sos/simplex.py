@@ -12,53 +12,51 @@ _TIE_BREAK = -1
 
 def cancellable(columns: Sequence[Sparse], free: set[int]) -> list[int]:
     """The columns left when those with an entry that no other can cancel are dropped, repeatedly."""
-    sides: dict[tuple[int, bool], set[int]] = defaultdict(set)
+    above: dict[int, set[int]] = defaultdict(set)
+    below: dict[int, set[int]] = defaultdict(set)
     for index, column in enumerate(columns):
         for row, value in column.items():
-            sides[row, value > 0].add(index)
-            if index in free:
-                sides[row, value < 0].add(index)
+            (above if value.p > 0 else below)[row].add(index)
+        for row in column if index in free else ():
+            above[row].add(index)
+            below[row].add(index)
     alive = set(range(len(columns)))
-    pending = {row for row, _ in sides}
+    pending = above.keys() | below.keys()
     while pending:
         row = pending.pop()
-        above, below = sides[row, True], sides[row, False]
-        if above and below and len(above | below) > 1:
-            continue
-        for index in above | below:
-            alive.discard(index)
-            for other in columns[index]:
-                sides[other, True].discard(index)
-                sides[other, False].discard(index)
-                pending.add(other)
+        positive, negative = above[row] & alive, below[row] & alive
+        if not positive or not negative or len(positive | negative) == 1:
+            for index in positive | negative:
+                alive.remove(index)
+                pending.update(columns[index])
     return sorted(alive)
 
 
 def vanishing_combination(
-    columns: Sequence[Sparse], free: set[int], wanted: set[int], effort: int
+    columns: Sequence[Sparse], free: set[int], preferences: Sequence[set[int]], effort: int
 ) -> Sparse | None:
-    """Weights, nonnegative except on `free`, that cancel the columns and add up to 1 on `wanted`.
+    """Weights, nonnegative except on `free`, that cancel the columns.
 
-    Gives up after about `effort` multiplications: dense problems are better left to floating point.
+    They add up to 1 on the first of the preferred sets for which that is possible. The search gives up after
+    about `effort` multiplications: dense problems are better left to floating point.
     """
     alive = cancellable(columns, free)
-    goal = {index: fmpq(1) for index in alive if index in wanted}
-    if not goal:
+    objectives = [{index: fmpq(1) for index in alive if index in wanted} for wanted in preferences]
+    if not any(objectives):
         return None
     by_monomial: dict[int, Sparse] = defaultdict(dict)
     for index in alive:
         for monomial, value in columns[index].items():
             by_monomial[monomial][index] = value
-    tableau = _Tableau(sorted(by_monomial.values(), key=len), goal, free)
-    return tableau.maximise(effort)
+    return _Tableau(sorted(by_monomial.values(), key=len), objectives, free).solve(effort)
 
 
 class _Tableau:
-    """A cone `rows = 0` and an objective. Any ray on which the objective grows is an answer."""
+    """A cone `rows = 0` and some objectives. A ray on which one of them grows is an answer."""
 
-    def __init__(self, rows: list[Sparse], objective: Sparse, free: set[int]) -> None:
+    def __init__(self, rows: list[Sparse], objectives: list[Sparse], free: set[int]) -> None:
         self.rows = rows
-        self.objective = objective
+        self.objectives = objectives
         self.free = free
         self.work = 0
         self.basic: dict[int, int] = {}
@@ -66,13 +64,13 @@ class _Tableau:
     def pivot(self, position: int, column: int) -> None:
         scale = 1 / self.rows[position][column]
         row = self.rows[position] = {key: value * scale for key, value in self.rows[position].items()}
-        for other in (*self.rows, self.objective):
+        for other in (*self.rows, *self.objectives):
             if other is not row and column in other:
                 add_multiple(other, -other[column], row)
                 self.work += len(row)
         self.basic[position] = column
 
-    def maximise(self, effort: int) -> Sparse | None:
+    def solve(self, effort: int) -> Sparse | None:
         for position in range(len(self.rows)):
             if self.work > effort:
                 return None
@@ -82,10 +80,11 @@ class _Tableau:
         # Every vertex of a cone is degenerate; unequal right-hand sides keep the pivots from cycling.
         for position in bounded:
             self.rows[position][_TIE_BREAK] = fmpq(1009 + position * 7919 % 997)
+        return next(filter(None, (self.maximise(goal, bounded, effort) for goal in self.objectives)), None)
+
+    def maximise(self, objective: Sparse, bounded: list[int], effort: int) -> Sparse | None:
         while self.work <= effort:
-            gains = [
-                (value, -column) for column, value in self.objective.items() if column >= 0 and value > 0
-            ]
+            gains = [(value, -column) for column, value in objective.items() if column >= 0 and value > 0]
             if not gains:
                 return None
             entering = -max(gains)[1]
@@ -95,12 +94,11 @@ class _Tableau:
                 if self.rows[position].get(entering, 0) > 0
             ]
             if not limits:
-                return self.ray(entering)
+                return self.ray(entering, 1 / objective[entering])
             self.pivot(min(limits)[1], entering)
         return None
 
-    def ray(self, entering: int) -> Sparse:
-        step = 1 / self.objective[entering]
+    def ray(self, entering: int, step: fmpq) -> Sparse:
         weights = {entering: step}
         for position, column in self.basic.items():
             if entering in self.rows[position]:
