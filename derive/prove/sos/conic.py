@@ -1,6 +1,7 @@
 """A system in floating point, as the numerical methods take it."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -59,12 +60,17 @@ class Conic:
         return found
 
 
+@cache
+def _lower(size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.tril_indices(size)
+
+
 def unfold(entries: np.ndarray, size: int) -> np.ndarray:
     matrix = np.zeros((size, size), entries.dtype)
-    lower = np.tril_indices(size)
+    lower = _lower(size)
     matrix[lower] = matrix.T[lower] = entries
     return matrix
 
 
 def fold(free: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([free, *(matrix[np.tril_indices(len(matrix))] for matrix in matrices)])
+    return np.concatenate([free, *(matrix[_lower(len(matrix))] for matrix in matrices)])

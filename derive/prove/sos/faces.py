@@ -40,7 +40,7 @@ def _guesses(estimate: Estimate, deadline: float) -> Iterator[tuple[Estimate, in
         yield estimate, rank, [max(ratio**-0.5, 30.0)]
     factors = Factors(estimate, deadline)
     sizes = [len(basis) for basis in estimate.system.bases]
-    is_plain = sum(size > 1 for size in sizes) <= 4 and all(sizes[b] <= 1 for b in estimate.system.normalised)
+    is_plain = sum(map(bool, sizes)) <= 5 and all(sizes[b] <= 1 for b in estimate.system.normalised)
     if gaps and is_plain:
         for sparse in factors.sparse_solutions(estimate, min(max(rank for rank, _ in gaps), 14)):
             values = _eigenvalues(sparse)
