@@ -48,6 +48,12 @@ LEMMAS = {
     "sum-positive": Row("every term is positive", "x[i] > 0", "sum(x[i], i) > 0"),
     "sum-zero": Row("every term is 0", "x[i] == 0", "sum(x[i], i) == 0"),
     "term-within-sum": Row("the other terms are not negative", "x[i] >= 0", "x[k] <= sum(x[i], i)"),
+    "log-sum": Row(
+        "the log-sum inequality (Jensen's, for the logarithm)",
+        "p[i] >= 0 and x[i] > 0",
+        "sum(p[i]*(log(x[i]) - log(p[i])), i) <= sum(p[i], i)*(log(sum(x[i], i)) - log(sum(p[i], i)))",
+    ),
+    "log-of-a-term": Row("the other terms are positive", "x[i] > 0", "log(x[k]) <= log(sum(x[i], i))"),
     "cauchy-schwarz": Row("Cauchy–Schwarz", "true", "sum(x[i]*y[i], i)^2 <= sum(x[i]^2, i)*sum(y[i]^2, i)"),
     "weighted-cauchy-schwarz": Row(
         "Cauchy–Schwarz with weights",

@@ -103,8 +103,16 @@ def _first_failing_step(model: Model, claim: Claim, refuted: Verdict, budget: Bu
 
 
 def _timed(attempt: Callable[[Budget], Any], budget: Budget) -> Any:
-    with suppress(OutOfTime, TooLarge):
+    try:
         return attempt(budget)
+    except OutOfTime:
+        pass
+    except TooLarge as error:
+        budget.note(f"an expansion that was given up ({error})")
+    except Exception as error:
+        # The search is not trusted, so a fault in one tactic need not stop the others.
+        budget.note(f"a tactic that failed ({type(error).__name__}: {error})")
+    return None
 
 
 def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:

@@ -5,19 +5,17 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.prove import cases
-from derive.prove.analysis import function_facts, prove_analytic
+from derive.prove.analysis import prove_analytic
 from derive.prove.budget import Budget
 from derive.prove.doubt import seems_false
 from derive.prove.identities import by_expansion
 from derive.prove.polynomial import combine
 from derive.prove.prepare import prepared
-from derive.prove.reading import problem_atoms
+from derive.prove.reading import is_function, problem_atoms
 from derive.prove.search import MAX_DEPTH, Search
-from derive.prove.sized.gram import Lifting, semidefinite_matrices
-from derive.prove.sized.jensen import tangent_facts
-from derive.prove.sized.matrices import by_uniqueness, prove_quality
-from derive.prove.sized.summed import signed_facts, summed_facts
-from derive.prove.sized.termwise import termwise
+from derive.prove.sized.gram import semidefinite_matrices
+from derive.prove.sized.matrices import prove_quality
+from derive.prove.sized.strategy import prove_sized
 
 
 def search_with(budget: Budget) -> Search:
@@ -43,7 +41,7 @@ def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     optional = cases.optional_split(search, context, goal)
     # With a split still to come, the solver's time is better spent on the cases.
     direct = search.at_effort(0) if optional else search
-    if proof := (_sized if is_sized else _scalar)(direct, context, goal):
+    if proof := (prove_sized if is_sized else _scalar)(direct, context, goal):
         return proof
     if optional:
         search.budget.note("case splits")
@@ -69,58 +67,10 @@ def _denominator_signs(search: Search, context: Context, atoms: list[e.Expr]) ->
 
 
 def _scalar(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
-    has_functions = any(_is_function(atom) for atom in problem_atoms(context, goal))
+    has_functions = any(is_function(atom) for atom in problem_atoms(context, goal))
     if not has_functions:
         return combine(context, goal, search.budget)
     return combine(context, goal, search.at_effort(0).budget) or prove_analytic(search, context, goal)
-
-
-def _is_function(atom: e.Expr) -> bool:
-    return isinstance(atom, e.Call | e.Apply | e.Integral | e.Pow) and not is_inverse(atom)
-
-
-def _sized(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
-    quick, atoms = search.at_effort(0).budget, problem_atoms(context, goal)
-    facts = signed_facts(context, goal, atoms)
-    if proof := combine(context, goal, quick, facts):
-        return proof
-    search.budget.note("Gram lifting")
-    signed = len(facts)
-    facts += summed_facts(search, context, goal, atoms, innate=False)
-    lifting = Lifting(context, goal, atoms)
-    facts += lifting.facts(search)
-    if len(facts) > signed and (proof := combine(context, goal, quick, facts)):
-        return proof
-    if search.depth < MAX_DEPTH and (proof := by_uniqueness(search, context, goal)):
-        return proof
-    if search.depth < MAX_DEPTH and (proof := termwise(search.at_effort(0), context, goal, facts)):
-        return proof
-    functions = [atom for atom in atoms if _is_function(atom)]
-    more = [
-        *facts,
-        *summed_facts(search, context, goal, list(atoms), innate=True),
-        *function_facts(search, context, functions),
-    ]
-    more = list(dict.fromkeys(more))
-    if len(more) > len(facts) and (proof := combine(context, goal, quick, more)):
-        return proof
-    for tangent in tangent_facts(search, context, goal) if search.depth < MAX_DEPTH - 1 else ():
-        if proof := combine(context, goal, search.budget.share(0.2), [*facts, tangent]):
-            return proof
-    if search.budget.effort:
-        attempts = [
-            lambda part: combine(context, goal, part.budget, facts),
-            lambda part: termwise(part, context, goal, facts) if search.depth < MAX_DEPTH else None,
-            lambda part: (
-                combine(context, goal, part.budget, extra)
-                if (extra := [*more, *lifting.determinants()]) != facts
-                else None
-            ),
-        ]
-        for attempt in attempts:
-            if proof := search.within(0.45, attempt):
-                return proof
-    return prove_analytic(search, context, goal, more) if functions else None
 
 
 def _both_ways(search: Search, context: Context, goal: e.Expr) -> s.Step | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from derive.calculus.graph import OPERATORS
 from derive.calculus.poly import NOTHING, Poly
+from derive.calculus.relations import is_inverse
 from derive.calculus.sums import is_written_out
 from derive.kernel.context import Context
 from derive.kernel.rules import oriented
@@ -14,6 +15,10 @@ _MAX_WRITTEN = 4_000
 
 def goal_poly(context: Context, goal: e.Expr) -> Poly:
     return oriented(context.algebra, goal) if isinstance(goal, e.Cmp) else NOTHING
+
+
+def is_function(atom: e.Expr) -> bool:
+    return isinstance(atom, e.Call | e.Apply | e.Integral | e.Pow) and not is_inverse(atom)
 
 
 def comparisons(context: Context) -> list[e.Cmp]:

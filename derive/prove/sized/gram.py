@@ -10,9 +10,11 @@ from derive.kernel.context import Context
 from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
 from derive.model.binding import at, substitute, whole
+from derive.model.load import scope_of
+from derive.prove.polynomial import combine
 from derive.prove.reading import comparisons, explicit, goal_poly, positions, written_nodes
 from derive.prove.search import Search
-from derive.prove.sized.views import new_indices, placements, quotient, summands, varying_part, view
+from derive.prove.sized.views import by_terms, new_indices, placements, quotient, summands, varying_part, view
 
 _MAX_VECTORS = 7
 
@@ -42,7 +44,7 @@ class Pairing:
         ]
         if self.matrix is not None:
             arguments.append(("A", self.matrix))
-        elif self.weight is not e.ONE:
+        elif name.startswith("weighted"):
             arguments.append(("p", e.Array(self.indices, self.weight)))
         return instantiate(name, dict(arguments))[1], s.Lemma(name, tuple(arguments), s.EVIDENT)
 
@@ -98,6 +100,13 @@ def _written_vectors(context: Context, goal: e.Expr, indices: tuple[e.Var, ...])
                 base = factor.base if isinstance(factor, e.Pow) and factor.exponent is e.lift(2) else factor
                 if set(chosen) == base.free & set(node.children[:-1]):
                     found.append(explicit(context, substitute(base, dict(zip(chosen, indices, strict=True)))))
+    reached = context.model.reach(goal)
+    named = (d for name, d in context.model.definitions.items() if name in reached)
+    found += [
+        e.Ref(d.name, indices)
+        for d in named
+        if d.shape == tuple(v.axis for v in indices) and not scope_of(context.model).is_formula(d.body)
+    ]
     return [vector for vector in found if len(context.algebra.normal(vector).terms) > 1]
 
 
@@ -200,27 +209,64 @@ class Lifting:
                 found += [fact for vector in squares if (fact := self._definite(search, pairing, vector))]
                 trace = e.Sum(pairing.indices, at(pairing.matrix, pairing.indices * 2))
                 found += [pairing.fact("trace-bound", vector) for vector in vectors if self._occurs(trace)]
+            else:
+                found += self._norm_bounds(pairing, vectors)
         return found
 
-    def _definite(self, search: Search, pairing: Pairing, vector: e.Expr) -> s.Fact | None:
-        assert pairing.matrix
-        if not self.context.holds(e.Holds("positive_definite", pairing.matrix)):
+    def _definite_cases(self, pairing: Pairing, vector: e.Expr) -> tuple[e.Or, s.Step] | None:
+        """The vector is 0, or the form is positive."""
+        if not pairing.matrix or not self.context.holds(e.Holds("positive_definite", pairing.matrix)):
             return None
         cases, lemma = pairing.lemma("definite-form", vector)
-        assert isinstance(cases, e.Or) and isinstance(positive := cases.parts[1], e.Cmp)
-        zero = self.context.assume(cases.parts[0])
-        is_nonzero = zero.is_absurd()
-        absurd = (
-            s.EVIDENT
-            if is_nonzero
-            else search.deeper(0).shallow().prove(zero, e.FALSE)
-            if self._occurs(cases.parts[0].children[0])
-            else None
-        )
-        if absurd is None:
+        assert isinstance(cases, e.Or)
+        return cases, lemma
+
+    def definite_cases(self) -> Iterator[tuple[e.Or, s.Step]]:
+        for pairing, vectors in self.families:
+            for vector in vectors:
+                found = self._definite_cases(pairing, vector)
+                if (
+                    found
+                    and self._occurs(found[0].parts[0].children[0])
+                    and not any(map(self.context.holds, found[0].parts))
+                ):
+                    yield found
+
+    def _definite(self, search: Search, pairing: Pairing, vector: e.Expr) -> s.Fact | None:
+        if not (found := self._definite_cases(pairing, vector)):
             return None
-        first = s.EVIDENT if is_nonzero else s.Have(e.FALSE, absurd, s.EVIDENT)
+        (cases, lemma), first = found, s.EVIDENT
+        is_zero, positive = cases.parts
+        assert isinstance(positive, e.Cmp)
+        if not (zero := self.context.assume(is_zero)).is_absurd():
+            absurd = self._occurs(is_zero.children[0]) and combine(zero, e.FALSE, search.at_effort(0).budget)
+            if not absurd:
+                return None
+            return s.Fact(positive, s.Cases(cases, lemma, (s.Have(e.FALSE, absurd, first), s.EVIDENT)))
         return s.Fact(positive, s.Cases(cases, lemma, (first, s.EVIDENT)))
+
+    def _norm_bounds(self, pairing: Pairing, vectors: list[e.Expr]) -> Iterator[s.Fact]:
+        """|Xv|^2 <= |X|^2 |v|^2, for a matrix X whose squares are summed: Cauchy–Schwarz in every row."""
+        for atom in self.sums:
+            match atom:
+                case e.Sum((_, _), e.Pow(_, e.Num(2))) if (
+                    len(pairing.indices) == 1 and pairing.weight is e.ONE
+                ):
+                    for (column,) in placements(atom, pairing.indices):
+                        (other,) = (v for v in atom.vars if v is not column)
+                        (row,) = new_indices(
+                            self.context, [other.axis], self.goal, *pairing.indices, *pairing.others
+                        )
+                        entry = substitute(atom.body.children[0], {column: pairing.indices[0], other: row})
+                        for vector in vectors:
+                            if self._occurs(e.Sum((row,), pairing.of(entry, vector) ** 2)):
+                                each = pairing.cauchy_schwarz(entry, vector)
+                                gap = each.formula.right - each.formula.left
+                                proof = by_terms(
+                                    [row], gap, ">=", s.Have(each.formula, each.proof, s.EVIDENT)
+                                )
+                                yield s.Fact(e.compare(e.Sum((row,), gap), ">="), proof)
+                                yield pairing.square(vector)
 
     def determinants(self) -> list[s.Fact]:
         """For three vectors at a time: stronger than Cauchy–Schwarz, and of higher degree."""
@@ -228,17 +274,7 @@ class Lifting:
         for pairing, vectors in self.families:
             for three in combinations(vectors, 3) if len(pairing.indices) == 1 else ():
                 if all(self._occurs(pairing.of(a, b)) for a, b in combinations(three, 2)):
-                    name = "gram-determinant" if pairing.matrix else "weighted-gram-determinant"
-                    arguments = [
-                        (key, e.Array(pairing.indices, v)) for key, v in zip("xyz", three, strict=True)
-                    ]
-                    arguments.append(
-                        ("A", pairing.matrix)
-                        if pairing.matrix
-                        else ("p", e.Array(pairing.indices, pairing.weight))
+                    found.append(
+                        pairing.fact(("" if pairing.matrix else "weighted-") + "gram-determinant", *three)
                     )
-                    conclusion = instantiate(name, dict(arguments))[1]
-                    assert isinstance(conclusion, e.Cmp)
-                    if self.context.algebra.difference(conclusion):
-                        found.append(s.Fact(conclusion, s.Lemma(name, tuple(arguments), s.EVIDENT)))
-        return found[:4]
+        return [fact for fact in found if self.context.algebra.difference(fact.formula)][:4]

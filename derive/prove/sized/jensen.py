@@ -1,19 +1,19 @@
 """Inequalities of Jensen's and Gibbs' kind: put a tangent line under each term, and add up."""
 
 from collections.abc import Iterator
+from itertools import product
 
-from flint import fmpq
-
-from derive.calculus.poly import UNIT, Monomial, Poly, monomial_expr
+from derive.calculus.poly import in_order, monomial_expr
 from derive.kernel import steps as s
 from derive.kernel.context import Context
+from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
+from derive.model.binding import at
 from derive.model.functions import FUNCTIONS
 from derive.prove.doubt import seems_false
-from derive.prove.reading import goal_poly, problem_atoms
+from derive.prove.reading import explicit, inner_nodes, positions, problem_atoms, written_nodes
 from derive.prove.search import Search
-from derive.prove.sized.termwise import arrangements
-from derive.prove.sized.views import by_terms, new_indices, summands, varying_part
+from derive.prove.sized.views import by_terms, new_indices, summands
 
 
 def _tangent(function: e.Expr, point: e.Expr) -> e.Expr | None:
@@ -28,20 +28,10 @@ def _tangent(function: e.Expr, point: e.Expr) -> e.Expr | None:
     return None
 
 
-def _logs(poly: Poly) -> dict[Monomial, dict[e.Expr, fmpq]]:
-    """By weight, the logarithms that it multiplies and their coefficients."""
-    found: dict[Monomial, dict[e.Expr, fmpq]] = {}
-    for monomial, coefficient in poly.ordered:
-        logs = [(atom, k) for atom, k in monomial if isinstance(atom, e.Call) and atom.function == "log"]
-        if len(logs) == 1 and logs[0][1] == 1:
-            found.setdefault(monomial - set(logs), {})[logs[0][0].children[0]] = coefficient
-    return found
-
-
 def _gaps(context: Context, goal: e.Expr, index: e.Var) -> Iterator[tuple[e.Expr, e.Expr]]:
     """Candidates: a weight, and something that may have one sign for every index."""
-    algebra, atoms = context.algebra, problem_atoms(context, goal)
-    monomials, poly = summands(context, atoms, [index]), goal_poly(context, goal)
+    atoms = problem_atoms(context, goal)
+    monomials = summands(context, atoms, [index])
     outside = [a for a in atoms if isinstance(a, e.Call | e.Pow)]
     for monomial in monomials:
         for atom, exponent in sorted(monomial, key=lambda factor: factor[0].key):
@@ -49,21 +39,6 @@ def _gaps(context: Context, goal: e.Expr, index: e.Var) -> Iterator[tuple[e.Expr
             for point in _points(atom, outside, weight, index) if exponent == 1 else ():
                 if line := _tangent(atom, point):
                     yield weight, atom - line
-    for outer, summand in arrangements(context, goal, poly.expr):
-        for weight, logs in _logs(algebra.normal(summand)).items() if outer == (index,) else ():
-            share = varying_part(weight, outer)
-            rest = _logs(poly - algebra.normal(e.Sum(outer, summand)))
-            # Logarithms outside the sum go inside with the same weights, which add up to 1 or are a factor already.
-            mass = next(iter(algebra.normal(e.Sum(outer, monomial_expr(share))).terms), UNIT)
-            for joined in (
-                {},
-                *(rest[k] for k in dict.fromkeys([weight - share, (weight - share) | mass]) if k in rest),
-            ):
-                powers = {u: logs.get(u, 0) + joined.get(u, 0) for u in (*logs, *joined)}
-                scale = min(abs(c) for c in logs.values())
-                if all((c / scale).q == 1 for c in map(fmpq, powers.values())):
-                    ratio = e.mul(*(u ** -int((fmpq(c) / scale).p) for u, c in powers.items()))
-                    yield monomial_expr(share), ratio - 1 - e.call("log", ratio)
 
 
 def _points(atom: e.Expr, outside: list[e.Expr], weight: e.Expr, index: e.Var) -> list[e.Expr]:
@@ -106,3 +81,46 @@ def tangent_facts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.
                         by_terms(indices, weight * side, ">=", each),
                     )
                     break
+
+
+def _is_log(node: e.Expr) -> bool:
+    return isinstance(node, e.Call) and node.function == "log"
+
+
+def log_sum_facts(context: Context, goal: e.Expr) -> Iterator[s.Fact]:
+    """Instances of the log-sum inequality, of which Gibbs' and the convexity of log-sum-exp are cases."""
+    algebra, atoms = context.algebra, problem_atoms(context, goal)
+    logs = [node for atom in atoms for node in atom.walk() if _is_log(node)]
+    sums = list(dict.fromkeys(n for n in inner_nodes(atoms) if isinstance(n, e.Sum))) if logs else []
+    for axis in dict.fromkeys(v.axis for node in sums for v in node.vars):
+        (i,) = indices = new_indices(context, [axis], goal)
+        monomials = summands(context, sums, indices)
+        inside = [atom.children[0] for m in monomials for atom, _ in in_order(m) if _is_log(atom)]
+        plain = [monomial_expr(m) for m in monomials if not any(_is_log(atom) for atom, _ in m)]
+        logged = [log.children[0] for log in logs if log in atoms]
+        whole = [
+            explicit(context, at(n, indices))
+            for n in written_nodes(context, goal)
+            if isinstance(n, e.Sum)
+            and [v.axis for v in n.vars] == [axis]
+            and algebra.normal(n).expr in logged
+        ]
+        candidates = {algebra.normal(v): v for v in (*plain, *inside, *whole, e.ONE)}.values()
+        positive = [v for v in candidates if algebra.signs(v) == {1}]
+        for x in (x for x in positive if algebra.normal(e.Sum(indices, x)).expr in logged):
+            for sub in positions(context, goal).get(axis, ()):
+                arguments = (("x", e.Array(indices, x)),)
+                general = instantiate("log-of-a-term", dict(arguments))[1]
+                assert isinstance(general, e.Forall) and isinstance(special := at(general, [sub]), e.Cmp)
+                yield s.Fact(
+                    special, s.Instance(general, (sub,), s.Lemma("log-of-a-term", arguments, s.EVIDENT))
+                )
+        for x, p in product(positive, (v for v in candidates if -1 not in algebra.signs(v))):
+            gap = algebra.normal(e.Sum((i,), p * (e.call("log", x) - e.call("log", p))))
+            shared = [atom in atoms for atom in gap.atoms if isinstance(atom, e.Sum)]
+            is_logged = algebra.normal(e.Sum(indices, x)).expr in logged
+            if shared and (all(shared) or (is_logged and algebra.normal(e.Sum(indices, p)).expr in logged)):
+                both = (("x", e.Array(indices, x)), ("p", e.Array(indices, p)))
+                conclusion = instantiate("log-sum", dict(both))[1]
+                assert isinstance(conclusion, e.Cmp)
+                yield s.Fact(conclusion, s.Lemma("log-sum", both, s.EVIDENT))
