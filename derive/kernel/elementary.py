@@ -4,6 +4,7 @@ A product of two differences that is not negative says that a value lies between
 """
 
 _TRUE = "true"
+_HALF_TURN = "sin has the sign of its angle within a half turn"
 
 
 def _between(value: str, one_end: str, other_end: str, op: str = ">=") -> str:
@@ -66,7 +67,8 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         "b*(log(a) - log(b)) <{} a - b",
     ),
     **_increasing("log", "a > 0 and b > 0"),
-    "log-product": ("the logarithm of a product", "a > 0 and b > 0", "log(a*b) == log(a) + log(b)"),
+    "log-order": ("log is increasing", "a > 0 and b > 0 and log(a) > log(b)", "a > b"),
+    "log-weak-order": ("log is increasing", "a > 0 and b > 0 and log(a) >= log(b)", "a >= b"),
     **_sector("tanh", "tanh", "tanh(u)", "u"),
     **_slope("tanh", "a - b", "1"),
     "tanh-chord": (
@@ -126,13 +128,15 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         _between("sin(u)", "c*u", "u"),
     ),
     "sin-lowest-chord": ("sin(u)/u lies between -2/9 and 1", _TRUE, _between("sin(u)", "-2*u/9", "u")),
-    "sin-sign": ("sin has the sign of its angle within a half turn", "u != 0 and u^2 < pi^2", "u*sin(u) > 0"),
+    **_tangents("sin-sign", _HALF_TURN, "u > -pi and u < pi", "u != 0", "u*sin(u) >{} 0"),
+    **_tangents("sin-sign-squared", _HALF_TURN, "u^2 < pi^2", "u != 0", "u*sin(u) >{} 0"),
     "sin-positive": ("sin is positive between 0 and pi", "u > 0 and u < pi", "sin(u) > 0"),
     "sin-nonnegative": ("sin is not negative between 0 and pi", "u >= 0 and u <= pi", "sin(u) >= 0"),
     "sin-taylor": ("Taylor's bound on sin", _TRUE, _between("sin(u)", "u - u^3/6", "u")),
     **_tangents("cos-parabola", "Taylor's bound on cos", _TRUE, "u != 0", "cos(u) >{} 1 - u^2/2"),
     "cos-taylor": ("Taylor's bound on cos", _TRUE, "cos(u) <= 1 - u^2/2 + u^4/24"),
-    "cos-below-one": ("cos is 1 only at whole turns", "u != 0 and u^2 < 4*pi^2", "cos(u) < 1"),
+    "cos-below-one": ("cos is 1 only at whole turns", "u != 0 and u > -2*pi and u < 2*pi", "cos(u) < 1"),
+    "cos-below-one-squared": ("cos is 1 only at whole turns", "u != 0 and u^2 < 4*pi^2", "cos(u) < 1"),
     "cos-positive": ("cos is positive within a quarter turn", "u > -pi/2 and u < pi/2", "cos(u) > 0"),
     "cos-nonnegative": (
         "cos is not negative within a quarter turn",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 from derive.calculus.poly import Poly
 from derive.kernel import steps as s
 from derive.kernel.boxes import Span, within
-from derive.kernel.context import Context
-from derive.kernel.rules import oriented
+from derive.kernel.context import Context, Invalid
+from derive.kernel.rules import oriented, subgoals
 from derive.model import expr as e
 from derive.model.binding import substitute
-from derive.prove.analysis.constants import rounded
+from derive.prove.analysis.constants import at_once, rounded
 from derive.prove.analysis.instances import Instances
 from derive.prove.analysis.terms import (
     gap_of,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from derive.prove.analysis.samples import Samples
 
 
-@dataclass(frozen=True)
+@dataclass
 class Inequality:
     search: Search  # its tactic is this package's own, one level deeper
     context: Context
@@ -78,17 +78,42 @@ class Inequality:
         """Leaving equations aside."""
         return -1 in self.samples.seen(gap_of(self.written))
 
-    def under(self, search: Search) -> Inequality:
-        """With another budget, and all that has been worked out."""
-        other = copy(self)
-        object.__setattr__(other, "search", search)
-        return other
+    def within(self, share: float, tactic: Callable[[Inequality], s.Step | None]) -> s.Step | None:
+        """Give a tactic a part of the time that is left, and all that has been worked out."""
+
+        def attempt(search: Search) -> s.Step | None:
+            other = copy(self)
+            other.search = search
+            return tactic(other)
+
+        return self.search.within(share, attempt)
+
+    def vanishes(self, expr: e.Expr) -> bool:
+        algebra = self.context.algebra
+        return not self.samples.seen(expr) and algebra.vanishes(algebra.normal(expr))
+
+    def _at(self, expr: e.Expr, point: Sequence[e.Expr]) -> e.Expr:
+        return substitute(expr, {span.variable: value for span, value in zip(self.spans, point, strict=True)})
+
+    def is_tight_at(self, point: Sequence[e.Expr]) -> bool:
+        """A point has a value for each span."""
+        there = self._at(self.gap.expr, point)
+        return self.samples.is_defined(there) and self.vanishes(there)
 
     def reaches(self, point: Sequence[e.Expr]) -> bool:
-        """Whether a point, with a value for each span, is in the region or on its edge."""
-        there = {span.variable: value for span, value in zip(self.spans, point, strict=True)}
-        gaps = (substitute(gap_of(fact), there) for fact in self.facts if fact.op not in ("==", "!="))
+        """Whether a point is in the region or on its edge."""
+        gaps = (self._at(gap_of(fact), point) for fact in self.facts if fact.op not in ("==", "!="))
         return not any(-1 in self.samples.seen(gap) for gap in gaps)
+
+    def contains(self, point: Sequence[e.Expr]) -> bool:
+        there = [self._at(fact, point) for fact in self.facts]
+        return all(
+            isinstance(f, e.Cmp) and (self.context.holds(f) or at_once(self.context, f)) for f in there
+        )
+
+    @property
+    def is_bounded(self) -> bool:
+        return all(span.low and span.high for span in self.spans)
 
     def limits(self, variable: e.Expr) -> list[tuple[str, e.Expr]]:
         """The facts that are linear in a variable, with a number as its coefficient, solved for it."""
@@ -191,9 +216,19 @@ def zero_of(poly: Poly, leaf: e.Expr) -> e.Expr | None:
     return rest.scaled(1 / slope).expr if (slope := parts[1].constant) else rest.expr / parts[1].expr
 
 
-def product_of(*facts: e.Expr, weight: Fraction = Fraction(1)) -> s.Product:
-    """Of facts that are evident."""
-    return s.Product(((weight, e.ONE),), tuple(s.Fact(f, s.EVIDENT) for f in facts if isinstance(f, e.Cmp)))
+def product_of(*facts: s.Fact | e.Expr) -> s.Product:
+    """A bare comparison is one that is evident."""
+    proved = (s.Fact(fact, s.EVIDENT) if isinstance(fact, e.Cmp) else fact for fact in facts)
+    return s.Product(((Fraction(1), e.ONE),), tuple(fact for fact in proved if isinstance(fact, s.Fact)))
+
+
+def is_accepted(context: Context, goal: e.Expr, step: s.Step) -> bool:
+    """This one step, whatever its subgoals. A true identity can escape the canonical form."""
+    try:
+        subgoals(step, context, goal)
+    except Invalid:
+        return False
+    return True
 
 
 def having(facts: Iterable[s.Fact], then: s.Step) -> s.Step:

@@ -9,6 +9,7 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
+from derive.model.binding import substitute
 from derive.prove.analysis.constants import at_once, bounds_on
 from derive.prove.analysis.terms import leaves, values
 from derive.prove.polynomial import combine
@@ -22,8 +23,15 @@ BASIC = {
     "sigmoid": ["sigmoid-strict-sector sigmoid-sector"],
     "atan": ["atan-strict-sector atan-sector"],
     "softplus": ["softplus-above"],
-    "sin": ["sin-strict-sector sin-sector", "sin-positive sin-nonnegative sin-sign"],
-    "cos": ["cos-strict-parabola cos-parabola", "cos-positive cos-nonnegative", "cos-below-one"],
+    "sin": [
+        "sin-strict-sector sin-sector",
+        "sin-positive sin-strict-sign sin-strict-sign-squared sin-nonnegative sin-sign sin-sign-squared",
+    ],
+    "cos": [
+        "cos-strict-parabola cos-parabola",
+        "cos-positive cos-nonnegative",
+        "cos-below-one cos-below-one-squared",
+    ],
     "tan": ["tan-strict-sector tan-sector"],
     "sinh": ["sinh-strict-sector sinh-sector"],
     "cosh": ["cosh-strict-parabola cosh-parabola"],
@@ -34,7 +42,10 @@ BASIC = {
 FINER = {
     "exp": ["exp-sign", "exp-growth exp-taylor"],
     "tanh": ["tanh-taylor", "tanh-inverse", "tanh-saturation"],
-    "atan": ["atan-taylor", "atan-range", "atan-reciprocal"],
+    "atan": [
+        "atan-taylor",
+        "atan-range",
+    ],
     "softplus": ["softplus-strict-tangent softplus-tangent"],
     "sin": ["sin-taylor", "sin-lowest-chord"],
     "cos": ["cos-taylor"],
@@ -61,11 +72,11 @@ class Instances:
     context: Context
     values: Sequence[e.Expr]
 
-    def arguments(self) -> dict[str, list[e.Expr]]:
+    def arguments(self, constant_too: bool = False) -> dict[str, list[e.Expr]]:
         """By function, those that vary, in canonical form."""
         found: dict[str, dict[e.Expr, None]] = defaultdict(dict)
         for value in self.values:
-            if isinstance(value, e.Call) and len(value.args) == 1 and leaves(value):
+            if isinstance(value, e.Call) and len(value.args) == 1 and (constant_too or leaves(value)):
                 found[value.function][self.context.algebra.normal(value.args[0]).expr] = None
         return {function: list(arguments) for function, arguments in found.items()}
 
@@ -99,6 +110,9 @@ class Instances:
             for u in arguments.get(odd, ()):
                 if u in arguments.get(even, ()):
                     yield from self.row(name, u=u)
+        for u, v in combinations(arguments.get("atan", ()), 2):
+            if algebra.vanishes(algebra.normal(u * v - 1)):
+                yield from self.row("atan-reciprocal", u=u)
         for value in self.values:
             match value:
                 case _ if not leaves(value):
@@ -117,9 +131,9 @@ class Instances:
         return facts + [fact for value in constants for fact in bounds_on(self.context, value, _DIGITS)]
 
     def slopes(self) -> Iterator[s.Fact]:
-        for function, arguments in self.arguments().items():
-            if function in SLOPES and len(arguments) <= _MAX_PAIRED:
-                for a, b in combinations(arguments, 2):
+        for function, arguments in self.arguments(constant_too=True).items():
+            if function in SLOPES and len(arguments) <= 2 * _MAX_PAIRED:
+                for a, b in _pairs(self.context, arguments):
                     yield from self.row(SLOPES[function], a=a, b=b)
                     # The canonical form may have turned one argument round.
                     if function in ("tanh", "sigmoid", "atan", "sin") and self._are_opposed(a, b):
@@ -127,13 +141,24 @@ class Instances:
 
     def _are_opposed(self, a: e.Expr, b: e.Expr) -> bool:
         first, second = (self.context.algebra.normal(u).terms for u in (a, b))
-        return len(first) + len(second) > 2 or self.context.algebra.signs(a * b) == {-1}
+        return (bool(leaves(b)) and len(first) + len(second) > 2) or self.context.algebra.signs(a * b) == {-1}
 
     def tangents(self) -> Iterator[s.Fact]:
         for function, arguments in self.arguments().items():
             if function in TANGENTS and len(arguments) <= _MAX_PAIRED:
                 for a, b in permutations(arguments, 2):
                     yield from self.row(TANGENTS[function], a=a, b=b)
+
+
+def _pairs(context: Context, arguments: Sequence[e.Expr]) -> list[tuple[e.Expr, e.Expr]]:
+    """Each argument with its own constant part, as about an equilibrium; or all pairs, if there is no such."""
+    found = []
+    for u in filter(leaves, arguments):
+        offset = context.algebra.normal(substitute(u, dict.fromkeys(leaves(u), e.ZERO)))
+        if offset and (offset.expr in arguments or (-offset).expr in arguments):
+            found.append((u, offset.expr))
+    every = [(a, b) for a, b in combinations(arguments, 2) if leaves(a) or leaves(b)]
+    return found or (every if len(arguments) <= _MAX_PAIRED else [])
 
 
 def function_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) -> list[s.Fact]:

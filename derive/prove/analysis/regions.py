@@ -1,14 +1,15 @@
-"""Cutting the region into parts that suit different tactics: sides of a kink, tails, and near a tight point."""
+"""Cutting the region into parts that suit different tactics: tails, and near a tight point."""
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import takewhile
 from math import exp, isinf, log, pi
 
 from derive.kernel import steps as s
 from derive.model import expr as e
+from derive.model.binding import substitute
 from derive.prove.analysis.derivatives import MAX_ORDER, Derivatives
 from derive.prove.analysis.inequality import Inequality
-from derive.prove.analysis.terms import has_kink, nodes
 
 _TOLERANCE = 2e-6
 _TAILS = (4, 16)
@@ -32,29 +33,6 @@ def recognised(value: float) -> Iterator[e.Expr]:
             and abs(close) < 1000
         ):
             yield form(e.lift(close))
-
-
-def switch_of(problem: Inequality) -> e.Expr | None:
-    """What changes sign at an innermost kink."""
-    for node in reversed(list(nodes(problem.gap.expr))):
-        if has_kink(node):
-            first = node.children[0]
-            switch = first.left - first.right if isinstance(first, e.Cmp) else first
-            switch = switch - node.args[1] if isinstance(node, e.Call) and node.args[1:] else switch
-            if isinstance(switch, e.FORMULAS) or any(map(has_kink, nodes(switch))):
-                continue
-            if len(problem.context.algebra.signs(switch)) > 1:
-                return switch
-    return None
-
-
-def by_kinks(problem: Inequality) -> s.Step | None:
-    if (switch := switch_of(problem)) is None:
-        return None
-    jumps = any(
-        isinstance(n, e.Where) or getattr(n, "function", "") == "sign" for n in nodes(problem.gap.expr)
-    )
-    return problem.by_cases([e.compare(switch, op) for op in (("==", "<", ">") if jumps else ("<=", ">="))])
 
 
 def by_tail(problem: Inequality, point: dict[e.Expr, float]) -> s.Step | None:
@@ -81,20 +59,17 @@ def by_tail(problem: Inequality, point: dict[e.Expr, float]) -> s.Step | None:
 
 
 def _in_share(problem: Inequality, cases: list[e.Cmp]) -> s.Step | None:
-    return problem.search.within(
-        0.6, lambda part: Inequality(part, problem.context, problem.goal).by_cases(cases)
-    )
+    return problem.within(0.6, lambda part: part.by_cases(cases))
 
 
 def by_neighbourhood(problem: Inequality, a: e.Expr) -> s.Step | None:
     """For one variable: as far from `a` as the leading derivative there keeps its sign, and the rest."""
     (x,), samples = problem.variables, problem.samples
     derivatives, centre = Derivatives(problem.context, problem.gap, x), float(samples(a))
-    try:
-        order = next((n for n in range(MAX_ORDER + 1) if derivatives.at(n, a)), 0)
-        signs = samples.signs(derivatives[order].expr)
-    except IndexError:
-        return None
+    orders = takewhile(derivatives.reaches, range(MAX_ORDER + 1))
+    is_singular = not samples.is_defined(substitute(problem.gap.expr, {x: a}))
+    order = 0 if is_singular else next((n for n in orders if derivatives.at(n, a)), 0)
+    signs = samples.signs(derivatives[order].expr)
     offsets = samples(x) - centre
     for side in (1, -1):
         distances = side * offsets

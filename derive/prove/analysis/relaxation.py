@@ -8,7 +8,8 @@ from derive.model import expr as e
 from derive.prove.analysis.constants import at_once, bounds_on, rounded
 from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.instances import FINER, Instances
-from derive.prove.analysis.terms import leaves, opened_comparison, related, values
+from derive.prove.analysis.terms import function_of, has_kink, leaves, opened_comparison, related, values
+from derive.prove.atoms import built_in_equations, evident_bounds
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
 
@@ -31,32 +32,60 @@ def instances_for(search: Search, context: Context, goal: e.Expr, extra: Sequenc
     ]
     # exp(a + b) is a product in canonical form, and lemmas on its factors seldom help.
     is_written = any(value.function == "exp" for value in whole)
-    kept = [v for v in canonical if not (is_written and leaves(v) and getattr(v, "function", "") == "exp")]
+    kept = [v for v in canonical if not (is_written and leaves(v) and function_of(v) == "exp")]
     return Instances(search, context, list(dict.fromkeys([*kept, *whole]))[:_MAX_VALUES])
 
 
 def _first(search: Search, context: Context, goal: e.Expr, choices: Iterator[list[s.Fact]]) -> s.Step | None:
     tried: list[list[s.Fact]] = []
     for facts in choices:
-        if facts and facts not in tried:
+        if facts not in tried:
             tried.append(facts)
-            if proof := search.within(0.5, lambda part: combine(context, goal, part.budget, tried[-1])):
+            if (
+                search.budget.effort and _is_too_weak(Inequality(search, context, goal), facts)
+                if isinstance(goal, e.Cmp)
+                else False
+            ):
+                continue
+            if proof := search.within(0.6, lambda part: combine(context, goal, part.budget, tried[-1])):
                 return proof
     return None
+
+
+def _is_too_weak(problem: Inequality, lemmas: Sequence[s.Fact]) -> bool:
+    """Whether some wrong values of the functions meet every fact and break the goal. It spares a solver's run."""
+    from derive.prove.analysis.samples import Samples
+
+    algebra = problem.context.algebra
+    if problem.goal.op in ("==", "!="):
+        return False
+    formulas = [*problem.facts, *(lemma.formula for lemma in lemmas)]
+    atoms = values(problem.gap.expr, *(algebra.difference(formula).expr for formula in formulas))
+    formulas += [bound for atom in atoms for bound in evident_bounds(algebra, atom)]
+    gaps = [(algebra.difference(formula).expr, e.SIGNS[formula.op]) for formula in formulas]
+    variables = list(dict.fromkeys(leaf for gap, _ in gaps for leaf in leaves(gap)))
+    is_free = [a for a in atoms if isinstance(a, e.Call) and leaves(a) and not has_kink(a)]
+    if any(next(built_in_equations(algebra, atom), None) for atom in is_free):
+        return False
+    samples = Samples.meeting([*problem.variables, *variables], problem.facts).disturbed(is_free)
+    is_model = samples.signs(problem.gap.expr) < 0
+    for gap, allowed in gaps:
+        is_model &= samples.has_sign(gap, allowed)
+    return bool(is_model.any())
 
 
 def by_lemmas(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = ()) -> s.Step | None:
     instances = instances_for(search, context, goal, extra)
 
     def choices() -> Iterator[list[s.Fact]]:
-        if not (basic := instances.basic()):
+        if not instances.values:
             return
         search.budget.note("lemmas on functions")
-        if identities := list(instances.identities()):
+        if (identities := list(instances.identities())) or search.budget.effort:
             yield [*extra, *identities]
-        yield [*extra, *basic]
-        yield [*extra, *basic, *instances.tangents()]
-        yield [*extra, *basic, *instances.slopes()]
+        yield (basic := [*extra, *instances.basic()])
+        yield [*basic, *instances.tangents()]
+        yield [*basic, *instances.slopes()]
 
     return _first(search, context, goal, choices())
 
@@ -70,7 +99,7 @@ def by_finer_lemmas(problem: Inequality) -> s.Step | None:
         basic, chords = instances.basic(), list(_chords(problem, instances))
         ranges = [f for v in instances.values if leaves(v) for f in bounds_on(context, v, 3, problem.spans)]
         if chords or ranges:
-            yield [*instances.identities(), *chords, *ranges] if chords else []
+            yield [*instances.identities(), *chords, *ranges]
             yield [*basic, *chords, *ranges]
         if finer := list(instances.singles(FINER)):
             yield [*basic, *finer]

@@ -26,7 +26,7 @@ _NUMPY: dict[str, Callable[[Floats], Floats]] = {
 class Samples:
     def __init__(self, columns: Mapping[e.Expr, Floats]) -> None:
         self.columns = dict(columns)
-        self._known = {leaf: (column, 0.0) for leaf, column in columns.items()}
+        self._known = {leaf: (column, _ROUNDOFF * abs(column)) for leaf, column in columns.items()}
 
     @staticmethod
     def meeting(variables: Sequence[e.Expr], facts: Sequence[e.Cmp]) -> Samples:
@@ -67,6 +67,22 @@ class Samples:
     def seen(self, expr: e.Expr) -> set[int]:
         """The signs, other than 0, that an expression is seen to take."""
         return {int(sign) for sign in np.unique(self.signs(expr)) if sign}
+
+    def has_sign(self, expr: e.Expr, allowed: frozenset[int]) -> Floats:
+        return np.isin(self.signs(expr), list(allowed)) & np.isfinite(self(expr))
+
+    def disturbed(self, calls: Sequence[e.Call]) -> Samples:
+        """More points, where each function is taken at a wrong argument. That keeps its range and identities."""
+        random, count = np.random.default_rng(2), 4 * len(self)
+        found = Samples({leaf: np.tile(column, 4) for leaf, column in self.columns.items()})
+        scale, factors = 10 ** random.uniform(-2.5, 0.7, count), {}
+        for call in sorted(calls, key=lambda call: len(list(call.walk()))):
+            (u,) = call.args
+            if u not in factors:
+                factors[u] = np.exp(random.normal(size=count) * scale * (random.random(count) < 0.7))
+            wrong = Samples({u: found(u) * factors[u]})(call)
+            found = Samples({**found.columns, call: wrong})
+        return found
 
     def is_defined(self, expr: e.Expr) -> bool:
         """At most points: a few overflow."""

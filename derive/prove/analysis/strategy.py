@@ -1,29 +1,29 @@
 """The order in which the tactics are tried."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import partial
-from math import isinf
+from math import inf, isinf
 
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
-from derive.model.binding import substitute
-from derive.prove.analysis import derivatives, regions, relaxation, rescaling, unspecified
+from derive.prove.analysis import changes, regions, relaxation, rescaling, unspecified
 from derive.prove.analysis.constants import at_once
+from derive.prove.analysis.derivatives import plans
 from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.subdivision import Stuck, subdivide
-from derive.prove.analysis.terms import is_rational, leaves, opened_comparison, values
+from derive.prove.analysis.taylor import carry_out
+from derive.prove.analysis.terms import is_rational, leaves, only, opened_comparison
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
 
 Attempt = tuple[float, Callable[[Inequality], s.Step | None]]  # a share of the time left, and a tactic
 
-_MAX_DEPTH = 7
+_MAX_DEPTH = 8
 _MAX_SIDES = 6
 _FEW_BOXES, _MANY_BOXES = 150, 40_000
-_EASY = 3.5  # the cost of a plan that leaves no function mixed with its argument
-_EXPANDED = ("tanh", "sigmoid", "softplus", "sinh", "cosh", "tan")
+_EASY = 3.9  # the cost of a plan that leaves no function mixed with its argument
 
 
 def prove_analytic(
@@ -40,18 +40,13 @@ def _subgoal(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
         return s.EVIDENT
     if not isinstance(goal, e.Cmp) and goal is not e.FALSE:
         return None
-    if proof := combine(context, goal, search.deeper(0).budget) or _analyse(search, context, goal, ()):
-        return proof
-    is_algebraic = isinstance(goal, e.Cmp) and not any(
-        isinstance(value, e.Call) and leaves(value) for value in values(context.algebra.difference(goal).expr)
-    )
-    return combine(context, goal, search.budget) if is_algebraic and search.budget.effort else None
+    return combine(context, goal, search.deeper(0).budget) or _analyse(search, context, goal, ())
 
 
 def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact]) -> s.Step | None:
     if search.depth > _MAX_DEPTH:
         return None
-    inner, quick = search.deeper(), search.deeper(0)
+    inner = search.deeper()
     if isinstance(goal, e.Cmp):
         written = opened_comparison(context, goal)
         if not leaves(written) and (proof := at_once(context, written)):
@@ -60,79 +55,46 @@ def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
         extra = [*extra, *monotone]
         if proof := combine(context, goal, search.budget, extra):
             return proof
-    if proof := relaxation.by_lemmas(quick, context, goal, extra):
+    if proof := relaxation.by_lemmas(search.deeper(0), context, goal, extra):
         return proof
     if not search.budget.effort:
         return None
-    if proof := inner.within(0.4, lambda part: unspecified.by_mean_value(part, context, goal)):
-        return proof
     if isinstance(goal, e.Cmp) and goal.op not in ("==", "!="):
         problem = Inequality(inner, context, goal)
-        if is_rational(problem.gap.expr) and all(map(is_rational, problem.facts)):
-            return _first(problem, _for_rational(problem)) if search.depth else None
         if (
             len(problem.samples)
             and not problem.looks_false
             and (proof := _first(problem, _attempts(problem)))
         ):
             return proof
-        if len(problem.samples) and not extra and all(fact.op != "==" for fact in problem.facts):
-            return None
-    elif proof := _by_inequalities(inner, context, goal):
-        return proof
-    return relaxation.by_lemmas(inner, context, goal, extra)
+    return (
+        inner.within(0.5, lambda part: unspecified.by_mean_value(part, context, goal))
+        or relaxation.by_lemmas(inner, context, goal, extra)
+        or (None if search.depth else _by_refuting_a_fact(inner, context, goal))
+    )
 
 
-def _by_inequalities(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
-    """For `false`, `==` and `!=`."""
-    if not isinstance(goal, e.Cmp):
-        for fact in reversed(context.facts):
-            if (
-                isinstance(fact, e.Cmp)
-                and fact.op not in ("==", "!=")
-                and not is_rational(opened_comparison(context, fact))
-            ):
-                others, opposite = (
-                    replace(context, facts=tuple(f for f in context.facts if f is not fact)),
-                    e.negate(fact),
-                )
-                if proof := search.within(0.5, partial(Search.prove, context=others, goal=opposite)):
-                    return s.Have(opposite, proof, s.EVIDENT)
+def _by_refuting_a_fact(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
+    """Where the functions are in a fact, prove that it would fail if the goal did."""
+    if isinstance(goal, e.Cmp) and not is_rational(context.algebra.difference(goal).expr):
         return None
-    if is_rational(context.algebra.difference(goal).expr):
-        return None
-    if goal.op == "!=":
-        for side in (e.Cmp(op, goal.left, goal.right) for op in "><"):
-            if proof := search.prove(context, side):
-                return s.Have(side, proof, s.EVIDENT)
-        return None
-    if proof := _expanded(search.deeper(0), context, goal, (*_EXPANDED, "sin", "cos", "log")):
-        return proof
-    above, below = (e.Cmp(op, goal.left, goal.right) for op in (">=", "<="))
-    first = search.prove(context, above)
-    second = first and search.prove(context, below)
-    return second and first and s.Have(e.And((above, below)), s.Each((first, second)), s.EVIDENT)
-
-
-def _expanded(search: Search, context: Context, goal: e.Cmp, names: Sequence[str]) -> s.Step | None:
-    """With some functions written in terms of more basic ones."""
-    algebra = context.algebra
-    present = {value.function for value in values(algebra.difference(goal).expr) if isinstance(value, e.Call)}
-    present |= {"sin", "cos"} if present & {"sin", "cos", "tan"} else set()
-    if not (new := present.intersection(names) - algebra.expand):
-        return None
-    expand = tuple(sorted(algebra.expand | new))
-    inner = context.reading(expand=frozenset(expand))
-    if inner.algebra.difference(goal) == algebra.difference(goal):
-        return None
-    proof = search.prove(inner, goal)
-    return proof and s.Unfold(tuple(sorted(algebra.keep)), expand, proof)
+    inner = context.assume(e.negate(goal))
+    for fact in reversed(context.facts):
+        if (
+            isinstance(fact, e.Cmp)
+            and fact.op not in ("==", "!=")
+            and not is_rational(context.algebra.difference(fact).expr)
+        ):
+            others, opposite = only(inner, [f for f in inner.facts if f is not fact]), e.negate(fact)
+            if proof := search.within(0.5, partial(Search.prove, context=others, goal=opposite)):
+                step = s.Have(opposite, proof, s.EVIDENT)
+                return step if goal is e.FALSE else s.Absurd(step)
+    return None
 
 
 def _first(problem: Inequality, attempts: Iterator[Attempt]) -> s.Step | None:
-    whole = problem.search
     for share, tactic in attempts:
-        if proof := whole.within(share, lambda part: tactic(problem.under(part))):  # noqa: B023
+        if proof := problem.within(share, tactic):
             return proof
     return None
 
@@ -142,78 +104,104 @@ def _boxes(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> s.S
     return None if isinstance(found, Stuck) else found
 
 
-def _for_rational(problem: Inequality) -> Iterator[Attempt]:
-    if not problem.looks_false:
-        yield 0.4, lambda p: combine(p.context, p.goal, p.search.deeper(1).budget)
-        if len(problem.variables) <= 2:
-            yield 0.4, lambda p: _boxes(p, _FEW_BOXES)
-
-
 def _by_lemmas(problem: Inequality) -> s.Step | None:
-    return relaxation.by_lemmas(problem.search.deeper(1), problem.context, problem.goal)
+    return relaxation.by_lemmas(problem.search, problem.context, problem.goal)
 
 
-def _centre(problem: Inequality, guesses: Sequence[e.Expr | None]) -> list[e.Expr]:
-    """The point, if it is one at which the gap is 0."""
-    point = {span.variable: guess for span, guess in zip(problem.spans, guesses, strict=False) if guess}
-    is_defined = len(point) == len(problem.spans) and problem.samples.is_defined(
-        substitute(problem.gap.expr, point)
-    )
-    return list(point.values()) if is_defined and not problem.value_at(point) else []
+@dataclass
+class _Survey:
+    """What a short run of boxes tells: a proof, or where the difficulty lies."""
 
+    proof: s.Step | None = None
+    centre: list[e.Expr] = field(default_factory=list)  # a point at which the gap is 0
+    hints: list[e.Expr] = field(default_factory=list)  # for one variable, where the boxes got stuck
+    stuck: Stuck = field(default_factory=lambda: Stuck({}, True))
 
-def _is_allowed(problem: Inequality, centre: Sequence[e.Expr]) -> bool:
-    point = {span.variable: value for span, value in zip(problem.spans, centre, strict=True)}
-    there = [substitute(fact, point) for fact in problem.facts]
-    return all(
-        isinstance(f, e.Cmp) and (problem.context.holds(f) or at_once(problem.context, f)) for f in there
-    )
+    @staticmethod
+    def of(problem: Inequality) -> "_Survey":
+        if len(problem.variables) > _MAX_SIDES:
+            return _Survey()
+        origin: list[e.Expr] = [e.ZERO] * len(problem.spans)
+        if problem.is_tight_at(origin) and problem.reaches(origin):
+            return _Survey(centre=origin)
+        if not isinstance(stuck := subdivide(problem, _FEW_BOXES), Stuck):
+            return _Survey(stuck)
+        guesses = [list(regions.recognised(value)) for value in stuck.point.values()]
+        point = [guess[0] for guess in guesses if guess]
+        centre = point if len(point) == len(guesses) and problem.is_tight_at(point) else []
+        return _Survey(None, centre, guesses[0] if len(guesses) == 1 else [], stuck)
 
 
 def _attempts(problem: Inequality) -> Iterator[Attempt]:
-    count = len(problem.variables)
-    stuck, centre, hints = Stuck({}, True), [], list[e.Expr]()
-    if count > 1 and regions.switch_of(problem) is None:
-        yield 0.25, _by_lemmas
-    if count <= _MAX_SIDES:
-        centre = _centre(problem, [e.ZERO] * len(problem.spans))
-        if not centre or not problem.reaches(centre):
-            if not isinstance(found := subdivide(problem, _FEW_BOXES), Stuck):
-                yield 1, lambda _: found
-                return
-            stuck = found
-            centre = _centre(problem, [next(regions.recognised(v), None) for v in stuck.point.values()])
-            hints = (
-                [a for value in stuck.point.values() for a in regions.recognised(value)] if count == 1 else []
-            )
-        if centre and problem.is_strict and _is_allowed(problem, centre):
-            return
-    if regions.switch_of(problem) is not None:
-        yield 0.25, _by_lemmas
-        yield 0.9, regions.by_kinks
+    count, tries = len(problem.variables), 1 + problem.search.budget.effort
+    if is_rational(problem.gap.expr):
+        if problem.search.depth > 1:
+            yield 0.5, lambda p: combine(p.context, p.goal, p.search.budget)
+            yield 0.5, partial(_boxes, most=_FEW_BOXES)
         return
+    if count > 2:
+        yield 0.4, _by_lemmas
+    survey = _Survey.of(problem)
+    if survey.proof:
+        yield 1, lambda _: survey.proof
+        return
+    if survey.centre and problem.is_strict and problem.contains(survey.centre):
+        return
+    if split := changes.written_out(problem, ["log"]):
+        yield 1, lambda _: changes.after_writing_out(split, _first(split, _attempts(split)))
+        return
+    yield 0.7, changes.by_logarithms
+    yield 0.7, rescaling.by_denominators
     yield 0.6, rescaling.by_factors
-    plans = derivatives.plans(problem, hints)[: 2 + problem.search.budget.effort]
-    yield from ((0.5, partial(derivatives.carry_out, plan=plan)) for plan in plans if plan.cost <= _EASY)
-    yield 0.3, relaxation.by_strict_lemmas if count > 1 else _by_lemmas
+    found = plans(problem, survey.hints)[: tries + 1]
+    yield from ((0.5, partial(carry_out, plan=plan)) for plan in found if plan.cost <= _EASY)
+    if count <= 2:
+        yield 0.3, _by_lemmas
+    if count > 1:
+        yield 0.5, relaxation.by_strict_lemmas
+        yield 0.4, changes.by_naming
+    elif other := changes.written_out(problem, changes.EXPONENTIAL):
+        easy = [plan for plan in plans(other, survey.hints)[:2] if plan.cost <= _EASY]
+        attempts = ((0.3, partial(carry_out, plan=plan)) for plan in easy)
+        yield 1, lambda _: changes.after_writing_out(other, _first(other, attempts))
+    yield 0.6, changes.by_new_variable
+    yield from _harder(
+        problem, survey, [(0.4, partial(carry_out, plan=p)) for p in found[:tries] if p.cost > _EASY]
+    )
+
+
+def _harder(problem: Inequality, survey: _Survey, derivatives: list[Attempt]) -> Iterator[Attempt]:
+    count, centre, stuck = len(problem.variables), survey.centre, survey.stuck
     if centre:
         yield 0.3, partial(_boxes, most=_FEW_BOXES * count, centre=centre)
-    yield from ((0.4, partial(derivatives.carry_out, plan=plan)) for plan in plans if plan.cost > _EASY)
     if count == 1:
-        for a in [*centre, *hints][:1]:
+        yield 0.5, partial(rescaling.by_factors, even_alone=True)
+        for a in [*centre, *survey.hints][:1] if problem.is_bounded else ():
             yield 0.6, partial(regions.by_neighbourhood, a=a)
     else:
-        yield 0.3, relaxation.by_finer_lemmas
-    if not stuck.is_hopeless or centre:
+        yield 0.4, relaxation.by_finer_lemmas
+        yield (
+            0.3,
+            partial(changes.by_writing_out, names=("sin", "cos"))
+            if not problem.is_bounded
+            else lambda _: None,
+        )
+    if not stuck.is_hopeless and problem.is_bounded:
         yield 0.8, partial(_boxes, most=_MANY_BOXES, centre=centre)
-    yield 0.5, lambda p: _expanded(p.search, p.context, p.goal, _EXPANDED)
-    is_bounded = count > _MAX_SIDES or all(span.low and span.high for span in problem.spans)
+    yield from derivatives
+    if count == 1 and not problem.is_bounded:
+        for a in [*centre, *survey.hints][:1]:
+            yield 0.6, partial(regions.by_neighbourhood, a=a)
+    if count > 1 and (centre or not (stuck.is_hopeless or problem.is_bounded)):
+        yield 0.7, partial(_boxes, most=_MANY_BOXES, centre=centre)
+    yield 0.5, partial(changes.by_writing_out, names=changes.EXPONENTIAL)
     if any(map(isinf, stuck.point.values())):
         yield 0.7, partial(regions.by_tail, point=stuck.point)
-    elif count > 1 and not is_bounded:
-        yield 0.7, partial(regions.by_tail, point=dict.fromkeys(problem.variables, float("inf")))
+    elif 1 < count <= _MAX_SIDES and not problem.is_bounded:
+        yield 0.7, partial(regions.by_tail, point=dict.fromkeys(problem.variables, inf))
     if count == 1:
         yield 0.4, relaxation.by_finer_lemmas
     elif centre:
         yield 0.7, partial(regions.by_ball, centre=centre)
-    yield 0.6, lambda p: _expanded(p.search, p.context, p.goal, ("sin", "cos"))
+    if count == 1 or problem.is_bounded:
+        yield 0.6, partial(changes.by_writing_out, names=("sin", "cos"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from derive.calculus.poly import Poly
 from derive.calculus.relations import is_inverse
 from derive.kernel.context import Context
 from derive.model import expr as e
@@ -52,6 +53,21 @@ def values(*exprs: e.Expr) -> list[e.Expr]:
     return [node for node in nodes(*exprs) if is_value(node)]
 
 
+def function_of(node: e.Expr) -> str:
+    return node.function if isinstance(node, e.Call) else ""
+
+
+def unsigned_factors(context: Context, poly: Poly) -> list[tuple[Poly, int]]:
+    """Those of the numerator, with their powers, that vary and have no strict sign by the sign rules."""
+    algebra = context.algebra
+    top = algebra.cleared(poly)[0]
+    return (
+        [(f, k) for f, k in top.factors[1] if leaves(f.expr) and len(algebra.signs(f.expr)) > 1]
+        if top
+        else []
+    )
+
+
 def has_kink(node: e.Expr) -> bool:
     return isinstance(node, e.Where) or (isinstance(node, e.Call) and bool(FUNCTIONS[node.function].pieces))
 
@@ -87,7 +103,11 @@ def opened_comparison(context: Context, formula: e.Cmp) -> e.Cmp:
 
 def related(context: Context, start: Sequence[e.Expr]) -> list[e.Cmp]:
     """The facts and bounds, opened, that a chain of shared leaves links to some opened expressions."""
-    facts = [opened_comparison(context, fact) for fact in context.facts if isinstance(fact, e.Cmp)]
+    comparisons = [fact for fact in context.facts if isinstance(fact, e.Cmp)]
+    telling = (
+        f for f in comparisons if f.op != "==" or not context.algebra.vanishes(context.algebra.difference(f))
+    )
+    facts = [opened_comparison(context, fact) for fact in telling]
     reached, found = list(dict.fromkeys(leaf for expr in start for leaf in leaves(expr))), []
     for leaf in reached:
         bounds = [opened_comparison(context, bound) for bound in evident_bounds(context.algebra, leaf)]

@@ -8,8 +8,8 @@ from derive.kernel.context import Context
 from derive.kernel.rules import subgoals
 from derive.model import expr as e
 from derive.model.binding import fresh, names_in
-from derive.prove.analysis.derivatives import prove_smooth
 from derive.prove.analysis.inequality import in_case
+from derive.prove.analysis.taylor import prove_smooth
 from derive.prove.analysis.terms import is_leaf, nodes, only
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
