@@ -3,8 +3,9 @@
 from derive.prove.sos.faces import smaller_bases
 from derive.prove.sos.monomials import Sparse
 from derive.prove.sos.program import Program
+from derive.prove.sos.refinement import refined
 from derive.prove.sos.rounding import Solution, rounded
-from derive.prove.sos.solver import solve_system
+from derive.prove.sos.solver import Estimate, solve_system
 from derive.prove.sos.system import System, assemble, triangle
 
 
@@ -20,7 +21,13 @@ def solve_exactly(
         estimate = solve_system(system, deadline)
         if estimate is None or estimate.margin < -1e-6:
             return None
-        if estimate.margin > 1e-10 and (solution := rounded(estimate, deadline)):
+        if solution := settle(estimate):
+            return solution
+        sharper = refined(estimate, deadline) if solves < max_solves else None
+        return settle(sharper) if sharper else None
+
+    def settle(estimate: Estimate) -> Solution | None:
+        if estimate.margin > estimate.noise and (solution := rounded(estimate, deadline)):
             return solution
         for bases in smaller_bases(estimate, deadline) if solves < max_solves else ():
             if solution := descend(assemble(program, bases)):

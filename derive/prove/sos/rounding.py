@@ -14,7 +14,8 @@ from derive.prove.sos.program import Form
 from derive.prove.sos.solver import Estimate, evaluate
 from derive.prove.sos.system import KNOWN, System, triangle
 
-_DENOMINATORS = (1, 2, 4, 12, 20, 100, *(10**digits for digits in (3, 4, 5, 6, 8, 10, 13)))
+_DOUBT = 1e-11
+_DENOMINATORS = (1, 2, 4, 12, 20, 100, *(10**digits for digits in (3, 4, 5, 6, 8, 10, 12, 14, 16)))
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,25 @@ def rounded(estimate: Estimate, deadline: float) -> Solution | None:
         values = [fmpq(round(value * denominator), denominator) for value in estimate.values.tolist()]
         if not repair.apply(values):
             continue
+        solution = Solution(system, values)
         matrices = Estimate(system, np.array([float(value) for value in values]), 0.0).matrices()
-        if all(_is_definite(matrix) for matrix in matrices):
-            return Solution(system, values)
+        least = [_least_eigenvalue(matrix) for matrix in matrices]
+        # Where floating point cannot tell, the exact factorisation does.
+        if min(least, default=1) > -_DOUBT and all(
+            value > _DOUBT or len(gram.factorise(exact) or ()) == len(exact)
+            for value, exact in zip(least, solution.matrices(), strict=True)
+        ):
+            return solution
     return None
 
 
-def _is_definite(matrix: np.ndarray) -> bool:
-    """Clearly so: by a margin that rounding errors cannot explain."""
+def _least_eigenvalue(matrix: np.ndarray) -> float:
+    """Of the matrix scaled to a unit diagonal."""
     if not matrix.size:
-        return True
+        return 1.0
     if (diagonal := matrix.diagonal()).min() <= 0:
-        return False
-    return bool(np.linalg.eigvalsh(matrix / np.sqrt(np.outer(diagonal, diagonal)))[0] > 1e-13 * len(matrix))
+        return -1.0
+    return float(np.linalg.eigvalsh(matrix / np.sqrt(np.outer(diagonal, diagonal)))[0])
 
 
 class _Repair:

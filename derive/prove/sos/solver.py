@@ -26,6 +26,7 @@ class Estimate:
     system: System
     values: np.ndarray
     margin: float
+    noise: float = 1e-10  # a smaller margin may be an error
 
     def matrices(self) -> list[np.ndarray]:
         spans = zip(self.system.bases, pairwise(self.system.offsets), strict=True)
@@ -67,14 +68,20 @@ def solve(program: Program, deadline: float, maximise: Form | None = None) -> Es
 def solve_system(
     system: System, deadline: float, objective: dict[int, float] | None = None
 ) -> Estimate | None:
-    """Without an objective the margin is maximised, so that even a tight problem has an interior."""
     if time.monotonic() > deadline or (
         system.normalised and not any(system.bases[b] for b in system.normalised)
     ):
         return None
     if any(row.keys() == {KNOWN} for row in system.rows):
         return None
-    plain = Conic.of(system)
+    found = solve_conic(Conic.of(system), system.prefers_schur, deadline, objective)
+    return Estimate(system, *found) if found else None
+
+
+def solve_conic(
+    plain: Conic, by_schur: bool, deadline: float, objective: dict[int, float] | None = None
+) -> tuple[np.ndarray, float] | None:
+    """Values and their margin. Without an objective that is maximised, so a tight problem has an interior."""
     diagonal = plain.diagonal
     # The unknown matrices are Q - margin * I. The last unknown is 1 - margin, which is nonnegative.
     shift = plain.matrix @ diagonal.astype(float) * (objective is None)
@@ -84,14 +91,14 @@ def solve_system(
     costs[-1] = 1
     for label, gain in (objective or {}).items():
         costs[label] = -gain
-    if system.prefers_schur:
+    if by_schur:
         values = schur.minimise(problem, costs, 0.99 if objective is None else -math.inf, deadline)
     else:
         values = _clarabel(problem, costs, deadline)
     if values is None:
         return None
     margin = 1 - float(values[-1]) if objective is None else 0.0
-    return Estimate(system, values[:-1] + margin * diagonal, margin)
+    return values[:-1] + margin * diagonal, margin
 
 
 def _clarabel(problem: Conic, costs: np.ndarray, deadline: float) -> np.ndarray | None:
