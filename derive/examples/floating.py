@@ -14,10 +14,10 @@ from flint import arb, ctx, fmpq
 
 from derive.evaluate.numbers import Value
 from derive.evaluate.point import Entries, Point
-from derive.examples.printed import Printed
+from derive.examples.printed import Printed, as_float
 from derive.examples.results import Difference
 from derive.examples.script import Scene, Values, evaluated
-from derive.examples.stepping import exact_steps, is_small
+from derive.examples.stepping import Floats, array_of, exact_steps, floats_of, is_small
 from derive.examples.truth import Course, Truth, value_of
 from derive.examples.working import Working
 from derive.generate import Generated
@@ -30,24 +30,6 @@ RELATIVE = 1e-9  # of an array's largest entry
 FLOOR = 1e-13  # of the largest input
 INTERVAL_BITS = 44
 LARGEST = 1e150  # a product of two such numbers overflows
-
-Floats = dict[str, Any]
-
-
-def _float(value: Value) -> float:
-    return float(arb(value).mid())
-
-
-def _array(entries: Entries) -> Any:
-    array = np.empty(max(entries))
-    for position, value in entries.items():
-        array[tuple(p - 1 for p in position)] = _float(value)
-    return array
-
-
-def floats_of(values: Values) -> Floats:
-    """Index symbols still count from 1."""
-    return {name: _array(entries) for name, entries in values.items()}
 
 
 def _is_close(found: Any, true: Any, inputs: Floats) -> bool:
@@ -178,7 +160,7 @@ class Comparison:
             return {name: {each.position: value_of(each, scene, self._working, values) for each in entries}}
 
         found = computed(floats)
-        true = _array({each.position: truth.findings[each].value for each in entries})
+        true = array_of({each.position: truth.findings[each].value for each in entries})
         inputs = floats if is_faithful else floats_of(end)
         checked = found if is_faithful else computed(inputs)
         if not _is_close(checked, true, inputs):
@@ -191,7 +173,7 @@ class Comparison:
         def interval(name: str, value: Value, near: float) -> Value:
             if name in self._whole and isinstance(value, fmpq) and value.q == 1:
                 return value
-            return arb(near).union(arb(value)) if widened and not arb(near) == arb(value) else arb(near)
+            return arb(near).union(arb(value)) if widened else arb(near)
 
         return {
             name: {
@@ -258,8 +240,8 @@ def _encloses(entries: Entries, found: Any) -> bool:
         return False
     for position, value in entries.items():
         ball, near = arb(value), float(found[tuple(p - 1 for p in position)])
-        if ball.is_finite() and not abs(near - _float(ball)) <= 4 * float(ball.rad()) + 1e-12 * abs(
-            _float(ball)
+        if ball.is_finite() and not abs(near - as_float(ball)) <= 4 * float(ball.rad()) + 1e-12 * abs(
+            as_float(ball)
         ):
             return False
     return True

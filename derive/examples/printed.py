@@ -5,10 +5,10 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from derive.evaluate.build import flattened
-from derive.evaluate.numbers import Undecided, Value, exact, sign, to_fraction
+from derive.evaluate.numbers import Undecided, Value, sign, to_fraction
 from derive.evaluate.point import Point, Position
 from derive.examples.results import Number
 from derive.model.binding import free_in_order, substitute
@@ -112,6 +112,12 @@ def _as_fraction(value: Value) -> fmpq:
     if exponent > LARGEST_EXPONENT:
         raise Undecided("a value is too large")
     return fmpq(0) if exponent < -LARGEST_EXPONENT else fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+
+def as_float(value: Value) -> float:
+    """The nearest float, as Python would read the number from text."""
+    with ctx.workprec(max(ctx.prec, 128)):
+        return float(arb(value).mid())
 
 
 def rounded(value: Value, places: int) -> fmpq:

@@ -12,7 +12,7 @@ from derive.examples.script import Values
 from derive.examples.truth import Course, Taken
 from derive.examples.working import UNNAMED, Working
 from derive.model.binding import at, substitute, whole
-from derive.model.expr import Add, Array, Expr, Integral, Mul, Ref, Solve, Sum, lift
+from derive.model.expr import Add, Array, DecimalNum, Expr, Integral, Mul, Num, Ref, Solve, Sum, lift
 from derive.model.model import Model
 
 WORKED_STEPS = 4
@@ -89,8 +89,8 @@ class Sheet:
             if isinstance(node, Ref) and not node.free:
                 self.define(node)
         numbers = {part: number for part in self._used(formula) if (number := self.number(part))}
-        substituted: Expr | None = substitute(formula, {part: n.expr for part, n in numbers.items()})
-        if substituted in (formula, value.expr) or sum(1 for _ in formula.walk()) > MAX_NODES:
+        substituted: Expr | None = _with_numbers(formula, numbers)
+        if not numbers or formula in numbers or sum(1 for _ in formula.walk()) > MAX_NODES:
             substituted = None
         rank: tuple[int, ...] = (len(self._order),)
         if isinstance(quantity, Ref) and not is_update:
@@ -100,6 +100,18 @@ class Sheet:
         is_exact = all(number.is_exact for number in numbers.values())
         line = Line(quantity, None if says_nothing else formula, substituted, value, is_update, is_exact)
         self._ranked.append((rank, line))
+
+
+def _with_numbers(expr: Expr, numbers: Mapping[Expr, Number], is_factor: bool = False) -> Expr:
+    """Printers drop a factor 1 and gather signs. A decimal stays, and so does a sum of one term, in brackets."""
+    if expr not in numbers:
+        return expr.map(lambda child: _with_numbers(child, numbers, isinstance(expr, Mul)))
+    number = numbers[expr].expr
+    if isinstance(number, Num) and number.value.denominator == 1:
+        number = DecimalNum(number.value)
+    return (
+        Add((number,)) if is_factor and (not isinstance(number, DecimalNum) or number.value < 0) else number
+    )
 
 
 def _flat(expr: Expr) -> Expr:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from flint import arb, ctx, fmpq
 
 from derive.evaluate.numbers import Value
 from derive.evaluate.point import Entries, Point, Position
+from derive.examples.printed import as_float
 from derive.examples.script import Scene, Values, evaluated
 from derive.examples.tape import Tape, Untaped
 from derive.model.model import Model
@@ -18,6 +20,7 @@ WRITTEN_STEPS = 12
 WRITTEN_ENTRIES = 150
 
 Changes = Mapping[str, Entries]
+Floats = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,17 @@ def merged(values: Values, changes: Changes) -> Values:
 
     limit = FRACTION_BITS * ctx.prec
     return {**values, **{name: {**values.get(name, {}), **shortened(new)} for name, new in changes.items()}}
+
+
+def array_of(entries: Entries) -> Any:
+    import numpy as np
+
+    return np.reshape([as_float(entries[position]) for position in sorted(entries)], max(entries))
+
+
+def floats_of(values: Values) -> Floats:
+    """Index symbols still count from 1."""
+    return {name: array_of(entries) for name, entries in values.items()}
 
 
 class Stepper:
