@@ -54,6 +54,8 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         "exp-convex", "exp lies above its tangents", _TRUE, "a != b", "exp(a) >{} exp(b)*(1 + a - b)"
     ),
     **_increasing("exp"),
+    "exp-order": ("exp is increasing", "exp(u) > 1", "u > 0"),
+    "exp-weak-order": ("exp is increasing", "exp(u) >= 1", "u >= 0"),
     "exp-sign": ("exp is increasing", _TRUE, "u*(exp(u) - 1) >= 0"),
     "exp-taylor": ("Taylor's bound on exp", _TRUE, "exp(u) >= 1 + u + u^2/2 + u^3/6"),
     "exp-growth": ("Taylor's bound on exp", "u >= 0", "exp(u) >= 1 + u + u^2/2"),

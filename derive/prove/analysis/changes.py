@@ -9,8 +9,7 @@ from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.model.binding import fresh, rewrite, substitute
 from derive.prove.analysis.inequality import Inequality, having, is_accepted, product_of, zero_of
-from derive.prove.analysis.instances import Instances
-from derive.prove.analysis.terms import function_of, is_rational, leaves, only, unsigned_factors, values
+from derive.prove.analysis.terms import function_of, is_polynomial, leaves, only, unsigned_factors, values
 from derive.prove.polynomial import combine
 
 EXPONENTIAL = ("tanh", "sigmoid", "softplus", "sinh", "cosh", "tan", "log")
@@ -70,22 +69,46 @@ def by_naming(problem: Inequality) -> s.Step | None:
 
 
 def by_logarithms(problem: Inequality) -> s.Step | None:
-    """One product against another, where an exponent holds a function."""
-    context, terms = problem.context, problem.gap.ordered
+    """One product against another, where an exponent is not linear."""
+    algebra, terms = problem.context.algebra, problem.gap.ordered
     exponents = [atom.children[0] for atom in problem.gap.atoms if function_of(atom) == "exp"]
-    if len(terms) != 2 or terms[0][1] * terms[1][1] > 0 or all(map(is_rational, exponents)):
+    if (
+        len(terms) != 2
+        or terms[0][1] * terms[1][1] > 0
+        or all(_is_linear(algebra.normal(u)) for u in exponents)
+    ):
         return None
     larger, smaller = (Poly({m: abs(c)}).expr for m, c in sorted(terms, key=lambda term: -term[1]))
-    order = Instances(problem.search, context, ()).row(
-        "log-order" if problem.is_strict else "log-weak-order", s.EVIDENT, a=larger, b=smaller
-    )
-    logs = e.compare(e.call("log", larger), problem.op, e.call("log", smaller))
-    if context.algebra.signs(larger) != {1} or context.algebra.signs(smaller) != {1}:
+    if algebra.signs(larger) != {1} or algebra.signs(smaller) != {1}:
         return None
-    proof = problem.prove(e.compare(context.algebra.difference(logs).expr, problem.op))
-    return proof and s.Have(
-        e.compare(context.algebra.difference(logs).expr, problem.op), proof, order[0].proof
-    )
+    logs = algebra.normal(e.call("log", larger) - e.call("log", smaller))
+    return _by_order(problem, "log", e.compare(logs.expr, problem.op), a=larger, b=smaller)
+
+
+def by_exponentials(problem: Inequality) -> s.Step | None:
+    """Multiples of logarithms, beside something linear, where no logarithm is of a leaf itself."""
+    logs = [atom for atom in problem.gap.atoms if function_of(atom) == "log"]
+    inside = [value for log in logs for value in values(log.children[0])]
+    if (
+        problem.gap.degree > 1
+        or not inside
+        or not all(a in logs or leaves(a) == (a,) for a in problem.gap.atoms)
+    ):
+        return None
+    gap = problem.context.algebra.normal(e.call("exp", problem.gap.expr) - 1)
+    if "log" in map(function_of, values(gap.expr)):
+        return None
+    return _by_order(problem, "exp", e.compare(gap.expr, problem.op), u=problem.gap.expr)
+
+
+def _is_linear(poly: Poly) -> bool:
+    return poly.degree <= 1 and is_polynomial(poly.expr)
+
+
+def _by_order(problem: Inequality, function: str, formula: e.Cmp, **arguments: e.Expr) -> s.Step | None:
+    name = f"{function}-order" if problem.is_strict else f"{function}-weak-order"
+    proof = problem.prove(formula)
+    return proof and s.Have(formula, proof, s.Lemma(name, tuple(arguments.items()), s.EVIDENT))
 
 
 def _substitutions(problem: Inequality, u: e.Var) -> Iterator[tuple[e.Expr, e.Expr, e.Expr]]:
@@ -102,9 +125,9 @@ def _substitutions(problem: Inequality, u: e.Var) -> Iterator[tuple[e.Expr, e.Ex
 
     for argument in arguments[:4]:
         for x in argument.atoms if len(leaves(argument.expr)) > 1 else ():
-            if x in problem.variables and (value := zero_of(argument - Poly.atom(u), x)):
-                if 0 not in algebra.signs(argument.by_power(x)[1].expr) and is_simpler(x, value):
-                    yield argument.expr, x, value
+            value = zero_of(argument - Poly.atom(u), x) if x in problem.variables else None
+            if value and 0 not in algebra.signs(argument.by_power(x)[1].expr) and is_simpler(x, value):
+                yield argument.expr, x, value
     for x, y in permutations(signed[:3], 2):
         if is_simpler(x, u * y):
             yield x / y, x, u * y

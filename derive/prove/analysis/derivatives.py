@@ -23,6 +23,7 @@ from derive.prove.analysis.terms import (
 MAX_ORDER = 9
 _MAX_TERMS = 150
 _MAX_VARIABLES = 5
+_TRIVIAL = 1.5
 _BY_BOXES = 2.25  # the difficulty of a sign that holds with room to spare on a bounded interval
 
 
@@ -59,6 +60,11 @@ class Derivatives:
     def at(self, order: int, a: e.Expr) -> Poly:
         value = self.context.algebra.normal(substitute(self[order].expr, {self.x: a}))
         return NOTHING if self.context.algebra.vanishes(value) else value
+
+    def polynomial(self, order: int, a: e.Expr) -> Poly:
+        """Taylor's, up to the remainder of that order."""
+        terms = (self.at(n, a).expr * (self.x - a) ** n / factorial(n) for n in range(order))
+        return self.context.algebra.normal(e.add(*terms))
 
 
 def difficulty(context: Context, poly: Poly) -> float:
@@ -97,6 +103,8 @@ def plans(problem: Inequality, hints: Sequence[e.Expr] = ()) -> list[Plan]:
             for a in places:
                 problem.search.budget.check()
                 found += _orders(problem, derivatives, divisor, a)
+            if any(plan.cost < _TRIVIAL and not plan.polynomial for plan in found):
+                break
     return sorted(found, key=lambda plan: plan.cost)
 
 
@@ -110,30 +118,27 @@ def _nearest(problem: Inequality, x: e.Expr, ends: Sequence[e.Expr]) -> Iterator
 
 def _orders(problem: Inequality, derivatives: Derivatives, divisor: e.Expr, a: e.Expr) -> Iterator[Plan]:
     context, x, samples = problem.context, derivatives.x, problem.samples
-    between, sides, polynomial = samples.moved(x, a), samples.signs(x - a), NOTHING
+    between, there, sides = samples.moved(x, a), samples.placed(x, a), samples.signs(x - a)
     function = e.Array((derivatives.var,), substitute(derivatives[0].expr, {x: derivatives.var}))
-    is_alone = len(problem.variables) == 1
-    spare = 4 if is_alone else 3  # orders beyond the first term that is not 0
+    is_alone, terms = len(problem.variables) == 1, list[e.Expr]()
     for order in range(1, MAX_ORDER + 1 if is_alone else 5):
-        if not derivatives.reaches(order) or not samples.is_defined(
-            substitute(derivatives[order - 1].expr, {x: a})
-        ):
+        last = derivatives[order - 1].expr
+        if not derivatives.reaches(order) or not there.is_defined(last) or len(terms) > 1 + is_alone:
             return
-        term = derivatives.at(order - 1, a).expr * (x - a) ** (order - 1) / factorial(order - 1)
-        polynomial, slope = polynomial + context.algebra.normal(term), derivatives[order]
-        if not (spare := spare - bool(polynomial)):
-            return
-        if -1 not in samples.seen(polynomial.expr) and (between.signs(slope.expr) * sides**order >= 0).all():
-            cost = difficulty(context, slope)
-            if is_alone and cost > _BY_BOXES and problem.is_bounded and derivatives.at(order, a):
+        if there.seen(last):
+            terms.append(substitute(last, {x: a}) * (x - a) ** (order - 1) / factorial(order - 1))
+        slope = derivatives[order]
+        if -1 not in samples.seen(e.add(*terms)) and (between.signs(slope.expr) * sides**order >= 0).all():
+            polynomial, cost = derivatives.polynomial(order, a), difficulty(context, slope)
+            if is_alone and cost > _BY_BOXES and problem.is_bounded and there.seen(slope.expr):
                 sizes = abs(between(slope.expr))
                 cost = _BY_BOXES if sizes.min() > 1e-3 * sizes.max() else cost
+            is_easy = cost <= _BY_BOXES
             cost += (
-                difficulty(context, polynomial)
-                + order / 8
-                + (divisor is not e.ONE) / 2
-                + bool(polynomial) / 2
+                difficulty(context, polynomial) + order / 8 + ((divisor is not e.ONE) + bool(polynomial)) / 2
             )
             yield Plan(x, a, order, function, divisor, polynomial, slope, cost)
+            if is_easy:
+                return
         if not slope:
             return

@@ -33,6 +33,8 @@ from derive.prove.search import Search
 if TYPE_CHECKING:
     from derive.prove.analysis.samples import Samples
 
+_SHORTEST = 0.8  # seconds
+
 
 @dataclass
 class Inequality:
@@ -71,7 +73,7 @@ class Inequality:
     def samples(self) -> Samples:
         from derive.prove.analysis.samples import Samples
 
-        return Samples.meeting(self.variables, self.facts)
+        return Samples.meeting(self.variables, tuple(self.facts))
 
     @cached_property
     def looks_false(self) -> bool:
@@ -86,7 +88,7 @@ class Inequality:
             other.search = search
             return tactic(other)
 
-        return self.search.within(share, attempt)
+        return self.search.within(_enough(self.search, share), attempt)
 
     def vanishes(self, expr: e.Expr) -> bool:
         algebra = self.context.algebra
@@ -179,6 +181,11 @@ class Inequality:
         return s.Cases(e.Or(tuple(cases)), s.EVIDENT, tuple(reversed(proofs)))
 
 
+def _enough(search: Search, share: float) -> float:
+    """Shares of shares soon become too short for anything, so a little time is not divided further."""
+    return min(1.0, max(share, 2 * _SHORTEST * share / max(search.budget.left, 1e-9)))
+
+
 def side_condition(search: Search, context: Context, formula: e.Expr) -> s.Step | None:
     def tactic(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
         facts = [f for f in context.facts if isinstance(f, e.Cmp) and (f.op != "==" or is_polynomial(f))]
@@ -190,7 +197,9 @@ def side_condition(search: Search, context: Context, formula: e.Expr) -> s.Step 
             list(Instances(search, context, constants).identities()),
         )
 
-    return Search(search.deeper(1).budget, tactic).within(0.15, lambda quick: quick.prove(context, formula))
+    return Search(search.deeper(1).budget, tactic).within(
+        _enough(search, 0.1), lambda quick: quick.prove(context, formula)
+    )
 
 
 def in_case(search: Search, context: Context, goal: e.Expr, case: e.Cmp) -> s.Step | None:

@@ -37,9 +37,9 @@ def stationary(problem: Inequality, slope: Poly, x: e.Expr) -> Iterator[e.Expr]:
     algebra = problem.context.algebra
     for factor, _ in unsigned_factors(problem.context, slope) if slope else ():
         moving = [atom for atom in factor.atoms if x in leaves(atom)]
-        if len(moving) == 1 and (value := zero_of(factor, moving[0])) is not None:
-            if moving[0] is x:
-                yield algebra.normal(value).expr
-            elif (inverse := _INVERSES.get(function_of(moving[0]))) and moving[0].children == (x,):
-                if problem.samples.is_defined(place := e.call(inverse, value)):
-                    yield algebra.normal(place).expr
+        if len(moving) != 1 or (value := zero_of(factor, moving[0])) is None:
+            continue
+        if inverse := _INVERSES.get(function_of(moving[0])):
+            value = e.call(inverse, value)
+        if x in (moving[0], *(moving[0].children if inverse else ())) and problem.samples.is_defined(value):
+            yield algebra.normal(value).expr

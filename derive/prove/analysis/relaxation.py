@@ -36,58 +36,59 @@ def instances_for(search: Search, context: Context, goal: e.Expr, extra: Sequenc
     return Instances(search, context, list(dict.fromkeys([*kept, *whole]))[:_MAX_VALUES])
 
 
-def _first(search: Search, context: Context, goal: e.Expr, choices: Iterator[list[s.Fact]]) -> s.Step | None:
+def _first(
+    search: Search, context: Context, goal: e.Expr, choices: Iterator[list[s.Fact]], effort: int = 2
+) -> s.Step | None:
+    """`effort` limits the polynomial engine alone."""
     tried: list[list[s.Fact]] = []
+    problem = Inequality(search, context, goal) if search.budget.effort and isinstance(goal, e.Cmp) else None
     for facts in choices:
-        if facts not in tried:
-            tried.append(facts)
-            if (
-                search.budget.effort and _is_too_weak(Inequality(search, context, goal), facts)
-                if isinstance(goal, e.Cmp)
-                else False
-            ):
-                continue
-            if proof := search.within(0.6, lambda part: combine(context, goal, part.budget, tried[-1])):
-                return proof
+        if facts in tried:
+            continue
+        tried.append(facts)
+        if problem and _is_too_weak(problem, facts):
+            continue
+        if proof := search.at_effort(effort).within(
+            0.6, lambda part: combine(context, goal, part.budget, tried[-1])
+        ):
+            return proof
     return None
 
 
 def _is_too_weak(problem: Inequality, lemmas: Sequence[s.Fact]) -> bool:
-    """Whether some wrong values of the functions meet every fact and break the goal. It spares a solver's run."""
-    from derive.prove.analysis.samples import Samples
-
+    """Whether wrong values of the functions meet every fact and break the goal. It spares a solver's run."""
     algebra = problem.context.algebra
     if problem.goal.op in ("==", "!="):
         return False
     formulas = [*problem.facts, *(lemma.formula for lemma in lemmas)]
     atoms = values(problem.gap.expr, *(algebra.difference(formula).expr for formula in formulas))
     formulas += [bound for atom in atoms for bound in evident_bounds(algebra, atom)]
-    gaps = [(algebra.difference(formula).expr, e.SIGNS[formula.op]) for formula in formulas]
-    variables = list(dict.fromkeys(leaf for gap, _ in gaps for leaf in leaves(gap)))
-    is_free = [a for a in atoms if isinstance(a, e.Call) and leaves(a) and not has_kink(a)]
-    if any(next(built_in_equations(algebra, atom), None) for atom in is_free):
+    free = [a for a in atoms if isinstance(a, e.Call) and leaves(a) and not has_kink(a)]
+    if any(next(built_in_equations(algebra, atom), None) for atom in free):
         return False
-    samples = Samples.meeting([*problem.variables, *variables], problem.facts).disturbed(is_free)
+    samples = problem.samples.disturbed(free)
     is_model = samples.signs(problem.gap.expr) < 0
-    for gap, allowed in gaps:
-        is_model &= samples.has_sign(gap, allowed)
+    for formula in formulas:
+        is_model &= samples.has_sign(algebra.difference(formula).expr, e.SIGNS[formula.op])
     return bool(is_model.any())
 
 
-def by_lemmas(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = ()) -> s.Step | None:
+def by_lemmas(
+    search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = (), effort: int = 2
+) -> s.Step | None:
     instances = instances_for(search, context, goal, extra)
 
     def choices() -> Iterator[list[s.Fact]]:
         if not instances.values:
             return
         search.budget.note("lemmas on functions")
-        if (identities := list(instances.identities())) or search.budget.effort:
+        if (identities := list(instances.identities())) or min(effort, search.budget.effort):
             yield [*extra, *identities]
         yield (basic := [*extra, *instances.basic()])
         yield [*basic, *instances.tangents()]
         yield [*basic, *instances.slopes()]
 
-    return _first(search, context, goal, choices())
+    return _first(search, context, goal, choices(), effort)
 
 
 def by_finer_lemmas(problem: Inequality) -> s.Step | None:
@@ -125,7 +126,7 @@ def _chords(problem: Inequality, instances: Instances) -> Iterator[s.Fact]:
                     break
 
 
-def by_strict_lemmas(problem: Inequality) -> s.Step | None:
+def by_strict_lemmas(problem: Inequality, effort: int = 2) -> s.Step | None:
     """Where the lemmas give only the weak inequality: one of them is strict, or every argument is at its centre."""
     search, context, goal = problem.search, problem.context, problem.goal
     arguments = instances_for(search, context, goal).arguments()
@@ -133,7 +134,7 @@ def by_strict_lemmas(problem: Inequality) -> s.Step | None:
     offsets = [u for u in dict.fromkeys(offsets) if 0 in context.algebra.signs(u)]
     if not problem.is_strict or not 0 < len(offsets) <= _MAX_CASES:
         return None
-    if not by_lemmas(search, context, e.Cmp(goal.op + "=", goal.left, goal.right)):
+    if not by_lemmas(search, context, e.Cmp(goal.op + "=", goal.left, goal.right), effort=effort):
         return None
 
     def chain(context: Context, rest: list[e.Expr]) -> s.Step | None:
@@ -142,9 +143,9 @@ def by_strict_lemmas(problem: Inequality) -> s.Step | None:
         if proof := combine(context, goal, search.deeper(0).budget):
             return proof
         if not rest:
-            return by_lemmas(search, context, goal)
+            return by_lemmas(search, context, goal, effort=effort)
         cases = e.compare(rest[0], "!="), e.compare(rest[0], "==")
-        apart = by_lemmas(search, context.assume(cases[0]), goal)
+        apart = by_lemmas(search, context.assume(cases[0]), goal, effort=effort)
         if apart is None:
             return chain(context, rest[1:])
         centred = chain(context.assume(cases[1]), rest[1:])

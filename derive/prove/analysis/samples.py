@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,8 @@ class Samples:
         self._known = {leaf: (column, _ROUNDOFF * abs(column)) for leaf, column in columns.items()}
 
     @staticmethod
-    def meeting(variables: Sequence[e.Expr], facts: Sequence[e.Cmp]) -> Samples:
+    @lru_cache(maxsize=8)
+    def meeting(variables: tuple[e.Expr, ...], facts: tuple[e.Cmp, ...]) -> Samples:
         """Points at which the inequalities among the facts hold."""
         random, limits = np.random.default_rng(0), _limits(facts)
         scale, columns = 10 ** random.uniform(-1.5, 1.7, _DRAWN), {}
@@ -92,6 +93,13 @@ class Samples:
         """With one leaf a random part of the way to another value."""
         part = np.random.default_rng(1).beta(0.5, 0.5, len(self))
         return Samples({**self.columns, leaf: part * self(leaf) + (1 - part) * self(toward)})
+
+    def placed(self, leaf: e.Expr, value: e.Expr) -> Samples:
+        found = Samples(self.columns)
+        with np.errstate(all="ignore"):
+            found._known[leaf] = self._estimate(value)
+        found.columns[leaf] = found._known[leaf][0] * np.ones(len(self))
+        return found
 
     def _estimate(self, expr: e.Expr) -> tuple[Floats, Floats]:
         """A value, and roughly its rounding error."""

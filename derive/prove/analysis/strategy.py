@@ -55,7 +55,7 @@ def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
         extra = [*extra, *monotone]
         if proof := combine(context, goal, search.budget, extra):
             return proof
-    if proof := relaxation.by_lemmas(search.deeper(0), context, goal, extra):
+    if proof := relaxation.by_lemmas(search, context, goal, extra, effort=0):
         return proof
     if not search.budget.effort:
         return None
@@ -139,6 +139,8 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
             yield 0.5, lambda p: combine(p.context, p.goal, p.search.budget)
             yield 0.5, partial(_boxes, most=_FEW_BOXES)
         return
+    if count > 1:
+        yield 0.2, partial(relaxation.by_strict_lemmas, effort=0)
     if count > 2:
         yield 0.4, _by_lemmas
     survey = _Survey.of(problem)
@@ -164,6 +166,7 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
         easy = [plan for plan in plans(other, survey.hints)[:2] if plan.cost <= _EASY]
         attempts = ((0.3, partial(carry_out, plan=plan)) for plan in easy)
         yield 1, lambda _: changes.after_writing_out(other, _first(other, attempts))
+    yield 0.5, changes.by_exponentials
     yield 0.6, changes.by_new_variable
     yield from _harder(
         problem, survey, [(0.4, partial(carry_out, plan=p)) for p in found[:tries] if p.cost > _EASY]
