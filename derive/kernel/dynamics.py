@@ -52,7 +52,7 @@ class Dynamics:
     def placed(self, context: Context, point: dict[e.Ref, e.Expr] | None = None) -> Context:
         """With the state put at the point, or at another."""
         for entry, value in (point or self.point).items():
-            context = context.substituting(closed(e.compare(entry, "==", value)))
+            context = context.substituting(e.for_all(free_in_order(entry), e.compare(entry, "==", value)))
         return context
 
     def at_rest(self) -> e.Expr:

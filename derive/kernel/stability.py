@@ -23,6 +23,13 @@ GAUGES: dict[str, Callable[[e.Expr], e.Expr]] = {
     "log cosh": lambda u: e.call("log", e.call("cosh", u)),
 }
 
+POSITIVE = "V is positive elsewhere"
+DECREASES = "V decreases"
+NEVER_RISES = "V never increases"
+STAYS_ZERO = "while V stays constant, this stays 0"
+ONLY_THE_POINT = "no solution but the equilibrium does so"
+BOUNDED = ("V is radially unbounded", "the level set is bounded")
+
 _PREMISES = (
     "Let the dynamics be continuous, and let V be continuous, 0 at an equilibrium and positive elsewhere. "
 )
@@ -81,21 +88,26 @@ class Lyapunov(ByTheorem):
         yield Obligation("the dynamics are continuous", signed, system.continuous(*system.speeds()))
         yield Obligation("V is continuous", fenced, system.continuous(V))
         yield obligation("V is 0 at the point", there, e.compare(V, "=="))
-        yield obligation("V is positive elsewhere", away, e.compare(V, ">"))
+        yield obligation(POSITIVE, away, e.compare(V, ">"))
         if self.vanishing:
-            yield obligation("V never increases", away, e.compare(system.motion(V), "<="))
+            yield obligation(NEVER_RISES, away, e.compare(system.motion(V), "<="))
             yield from self._lasalle(system, away.assume(e.compare(system.motion(V), "==")))
         else:
-            yield obligation("V decreases", away, e.compare(system.motion(V), "<"))
+            yield obligation(DECREASES, away, e.compare(system.motion(V), "<"))
         size = summed([gauge(system, x, name) for x, name in zip(system.point, self.gauges, strict=True)])
-        label = "V is radially unbounded" if self.level is None else "the level set is bounded"
-        yield obligation(label, inside, e.compare(size, "<=", self.slope * V + self.offset))
+        yield obligation(
+            BOUNDED[self.level is not None], inside, e.compare(size, "<=", self.slope * V + self.offset)
+        )
         if self.level is not None:
             within = [e.compare(fence, "<") for fence in self.fences]
             yield obligation("the level set holds the point", there, e.compare(self.level, ">"), *within)
             if self.fences:
                 yield Obligation("the enclosure is closed", base, system.continuous(*self.fences))
-                yield obligation("the level set keeps off the edge of the enclosure", inside, *within)
+            for fence in self.fences:
+                edge = fenced.assume(e.compare(fence, "=="))
+                yield obligation(
+                    "V reaches the level on this edge of it", edge, e.compare(V, ">=", self.level)
+                )
             if self.fences and not system.is_flow:
                 kept = (e.compare(e.Next(fence, system.rule), "<=") for fence in self.fences)
                 yield obligation("no step jumps out of the enclosure", inside, *kept)
@@ -107,13 +119,13 @@ class Lyapunov(ByTheorem):
         for expr in self.vanishing:
             still.well_formed(expr)
             zero, stays = closed(e.compare(expr, "==")), closed(e.compare(system.motion(expr), "=="))
-            yield obligation("while V stays constant, this stays 0", still, zero)
+            yield obligation(STAYS_ZERO, still, zero)
             if system.is_flow and (smooth := system.smooth(expr)) is not e.TRUE:
                 yield Obligation(
                     "it is differentiable, so that its rate is 0 too", still.assume(zero), smooth
                 )
             still = still.assume(zero, stays)
-        yield Obligation("no solution but the equilibrium does so", still, e.FALSE)
+        yield Obligation(ONLY_THE_POINT, still, e.FALSE)
 
 
 def gauge(system: Dynamics, entry: e.Ref, name: str) -> e.Expr:

@@ -28,6 +28,7 @@ class Prover:
     model: Model
     claim: Claim
     stuck: Obligation | None = None  # the last condition that was not proved
+    refusal: str = ""  # why the kernel last found that a theorem does not apply
     _proofs: dict[Any, Step] = field(default_factory=dict)
     _failed: set[Any] = field(default_factory=set)
 
@@ -54,7 +55,8 @@ class Prover:
     def completed(self, draft: T, budget: Budget) -> T | None:
         try:
             tasks = draft.theorem(self.model, self.claim).obligations
-        except (Invalid, ArithmeticError, LookupError):
+        except (Invalid, ArithmeticError, LookupError) as error:
+            self.refusal = str(error)
             return None
         proofs = []
         for task in tasks:

@@ -1,0 +1,34 @@
+"""`find` claims: guess the range from small cases, then prove it sufficient and, where possible, necessary."""
+
+from dataclasses import replace
+
+from derive.kernel.context import Invalid
+from derive.model import expr as e
+from derive.model.errors import TooLarge
+from derive.model.model import Claim, Model
+from derive.model.text import text
+from derive.prove.budget import Budget
+from derive.prove.verdict import Verdict
+
+
+def decide_range(model: Model, claim: Claim, budget: Budget) -> Verdict:
+    import numpy as np
+
+    from derive.prove.driver import settle
+    from derive.prove.ranges.search import Search
+
+    try:
+        with np.errstate(all="ignore"):
+            search = Search(model, claim, budget)
+            if verdict := search.run(budget.share(0.95)):
+                return verdict
+    except (Invalid, TooLarge, RecursionError) as error:
+        return Verdict(claim.id, "unknown", claim.expect, reason=str(error))
+    possible = settle(model, replace(claim, find=None, show=e.TRUE), budget)
+    if possible.verdict == "vacuous":
+        return possible
+    if search.guesses:
+        reason = f"`{text(search.guesses[0])}` is likely, but was not proved"
+    else:
+        reason = f"no value of `{claim.find}` was found for which the claim holds"
+    return Verdict(claim.id, "unknown", claim.expect, reason=reason)

@@ -1,0 +1,283 @@
+"""Likely conditions: test the claim between the roots of the boundaries, at a few values of the other symbols."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice, pairwise, product
+from random import Random
+
+import numpy as np
+
+from derive.calculus.poly import Poly
+from derive.kernel.ranges import setting
+from derive.model import expr as e
+from derive.model.domain import Domain
+from derive.model.errors import InputError
+from derive.model.model import Claim, Model
+from derive.prove.budget import Budget, OutOfTime
+from derive.prove.ranges.projection import Projection, roots
+from derive.prove.ranges.views import views
+from derive.prove.refute import find_counterexample
+from derive.prove.stability.cloud import Cloud, Opaque, closed_form
+
+_GENERIC = [Fraction(text) for text in ("7/5", "2/7", "13/3", "1/23", "19", "5/6", "12/5")]
+_INSTANCES = 4
+
+Instance = Mapping[str, Fraction]
+
+
+@dataclass(frozen=True)
+class End:
+    """`left < right`, or `left <= right`, bounds the range on one side."""
+
+    left: e.Expr
+    right: e.Expr
+
+    def formula(self, is_closed: bool) -> e.Cmp:
+        return e.compare(self.left, "<=" if is_closed else "<", self.right)
+
+
+@dataclass(frozen=True)
+class Cut:
+    value: float
+    poly: Poly | None  # None for a threshold that is only known numerically
+    root: e.Expr | None
+
+
+Interval = dict[End, bool]  # lower ends first, each with whether it belongs to the range
+
+
+def admits(domain: Domain, value: Fraction) -> bool:
+    is_within = all((value > end) - (value < end) in e.SIGNS[op] for op, end in domain.bounds)
+    return (
+        is_within and (value.denominator == 1 or not domain.integer) and value in (domain.values or [value])
+    )
+
+
+def _generic_values(domain: Domain) -> list[Fraction]:
+    ends = [end for _, end in domain.bounds] or [Fraction(0)]
+    steps = [Fraction(k) for k in (2, 1, 4, 0)] if domain.integer else _GENERIC
+    near = [end + sign * step for step in steps for end in ends for sign in (1, -1)]
+    inner = [min(ends) + (max(ends) - min(ends)) * step / (1 + step) for step in _GENERIC]
+    return [v for v in dict.fromkeys([*domain.values, *near, *inner]) if admits(domain, v)]
+
+
+def simplest_between(low: float, high: float) -> Fraction:
+    """A short fraction in the middle half of an interval, which may be unbounded."""
+    if np.isinf(low) or np.isinf(high):
+        end = 0 if np.isinf(low) and np.isinf(high) else high if np.isinf(low) else low
+        return Fraction(round(end + (-1 if np.isinf(low) and high < np.inf else 1) * (2 + abs(end))))
+    middle = Fraction((low + high) / 2)
+    shorter = (middle.limit_denominator(2**k) for k in range(60))
+    return next((near for near in shorter if abs(near - middle) <= (high - low) / 4), middle)
+
+
+class Guesser:
+    def __init__(self, model: Model, claim: Claim, budget: Budget) -> None:
+        self.model, self.claim, self.name = model, claim, claim.find or ""
+        self.unknown, self.context = e.Ref(self.name, ()), setting(model, claim)
+        self.terms = [name for name in claim.in_terms_of if name != self.name and name not in claim.fixed]
+        self.projections: list[Projection] = []
+        for view in views(model, claim):
+            with suppress(OutOfTime):
+                self.projections.append(Projection(view, budget.share(0.1 if self.projections else 0.4)))
+        edges = (
+            Poly.atom(self.unknown) - Poly.number(end) for _, end in model.symbols[self.name].domain.bounds
+        )
+        found = [*(poly for projection in self.projections for poly in projection.boundaries), *edges]
+        self.boundaries = list(dict.fromkeys(poly.primitive()[1] for poly in found))
+        self.outcomes: list[tuple[Instance, bool]] = []
+
+    def cloud(self, points: list[Instance]) -> Cloud:
+        names = points[0].keys()
+        return Cloud(
+            {e.ONE: np.ones(len(points))}
+            | {e.Ref(n, ()): np.array([float(p[n]) for p in points]) for n in names}
+        )
+
+    @cached_property
+    def instances(self) -> list[Instance]:
+        """Values of the symbols in which the condition is written."""
+        options, chooser = (
+            [_generic_values(self.model.symbols[name].domain) for name in self.terms],
+            Random(0),
+        )
+        picks = [[values[(k + n) % len(values)] for n, values in enumerate(options)] for k in range(6)]
+        picks += [[chooser.choice(values) for values in options] for _ in range(60)]
+        points: list[Instance] = [
+            dict(zip(self.terms, pick, strict=True)) for pick in dict.fromkeys(map(tuple, picks))
+        ]
+        facts = e.all_of(*(fact for fact in self.context.facts if self.name not in self.model.reach(fact)))
+        fits = self.cloud(points).likely(self.context.algebra.changed(), facts)
+        least = self.context.algebra.least
+        return [
+            p
+            for p, fit in zip(points, fits, strict=True)
+            if fit and all(p[n] >= least[n] for n in p if n in least)
+        ]
+
+    def holds(self, point: Instance, budget: Budget) -> bool:
+        """Whether no counterexample turns up."""
+        budget.check()
+        fixed = {**self.claim.fixed, **{name: e.lift(value) for name, value in point.items()}}
+        sizes = {name: int(value) for name, value in point.items() if self.model.symbols[name].is_size}
+        plain = replace(
+            self.claim, find=None, in_terms_of=(), fixed=fixed, sizes={**self.claim.sizes, **sizes}
+        )
+        outcome = True
+        for effort in range(min(budget.effort, 1) + 1):
+            with suppress(OutOfTime, InputError):
+                outcome = (
+                    outcome and find_counterexample(self.model, plain, budget.share(0.1, effort)) is None
+                )
+        self.outcomes.append((point, outcome))
+        return outcome
+
+    def cuts(self, instance: Instance) -> list[Cut]:
+        cloud, found = self.cloud([instance]), dict[float, Cut]()
+        for poly in self.boundaries:
+            powers = poly.by_power(self.unknown)
+            try:
+                numbers = [
+                    cloud.value(powers[k].expr)[0] if k in powers else 0 for k in range(max(powers), -1, -1)
+                ]
+                forms = [
+                    (cloud.value(root)[0], root) for root in roots(self.context.algebra, poly, self.unknown)
+                ]
+            except Opaque:
+                continue
+            for value in (z.real for z in np.roots(np.nan_to_num(numbers)) if abs(z.imag) < 1e-9):
+                root = next((root for near, root in forms if abs(near - value) <= 1e-8 * abs(value)), None)
+                found.setdefault(float(f"{value:.9g}"), Cut(float(value), poly, root))
+        return [found[value] for value in sorted(found)]
+
+    def _end(self, cut: Cut, is_upper: bool, inside: Instance) -> End:
+        algebra, poly = self.context.algebra, cut.poly
+        if poly is None or (
+            cut.root
+            and algebra.signs(poly.by_power(self.unknown)[max(poly.by_power(self.unknown))].expr)
+            in ({1}, {-1})
+        ):
+            assert cut.root
+            return End(self.unknown, cut.root) if is_upper else End(cut.root, self.unknown)
+        return self._side(poly, inside)
+
+    def _side(self, poly: Poly, inside: Instance) -> End:
+        """That the polynomial has the sign which it has at this point."""
+        poly = poly if self.cloud([inside]).value(poly.expr)[0] > 0 else -poly
+        above, below = (Poly({m: abs(c) for m, c in poly.terms.items() if c * sign > 0}) for sign in (1, -1))
+        return End(below.expr, above.expr)
+
+    def _intervals(self, instance: Instance, cuts: list[Cut], budget: Budget) -> list[Interval]:
+        domain = self.model.symbols[self.name].domain
+        edges = [-np.inf, *(cut.value for cut in cuts), np.inf]
+        inner = [{**instance, self.name: simplest_between(low, high)} for low, high in pairwise(edges)]
+        relaxed = Domain(domain.bounds)
+        truths = [admits(relaxed, p[self.name]) and self.holds(self._whole(p), budget) for p in inner]
+
+        def is_closed(cut: Cut) -> bool:
+            exact = Fraction(cut.value).limit_denominator(10**6)
+            is_exact = abs(exact - cut.value) < 1e-14 * max(1, abs(cut.value))
+            if not is_exact or not admits(domain, exact):
+                return all(cut.value != end or "=" in op for op, end in domain.bounds)
+            return self.holds({**instance, self.name: exact}, budget)
+
+        found: list[Interval] = []
+        for n, cut in enumerate(cuts):
+            below, above = truths[n : n + 2]
+            if n == 0 and below:
+                found.append({})
+            closed = is_closed(cut) if below or above or not any(truths) else False
+            if below and not (above and closed):
+                found[-1][self._end(cut, True, inner[n])] = closed
+            if above and not (below and closed):
+                found.append({self._end(cut, False, inner[n + 1]): closed})
+            if closed and not below and not above and cut.root and admits(relaxed, Fraction(cut.value)):
+                found.append({End(cut.root, self.unknown): True, End(self.unknown, cut.root): True})
+        return found if cuts or not truths[0] else [{}]
+
+    def _whole(self, point: Instance) -> Instance:
+        domain, value = self.model.symbols[self.name].domain, point[self.name]
+        near = [k for k in domain.values or map(Fraction, (value // 1, value // 1 + 1)) if admits(domain, k)]
+        return (
+            point
+            if admits(domain, value) or not near
+            else {**point, self.name: min(near, key=lambda k: abs(k - value))}
+        )
+
+    def conditions(self, budget: Budget) -> Iterator[list[Interval]]:
+        """Unions of intervals, each guess resting on more tests than the one before."""
+        merged: list[Interval] = []
+        for instance in islice(self.instances, 3 * _INSTANCES):
+            found = self._intervals(instance, self.cuts(instance), budget)
+            before = [dict(interval) for interval in merged]
+            if len(found) == len(merged):
+                merged = [
+                    new | old | {end: False for end in new if not new[end]}
+                    for old, new in zip(merged, found, strict=True)
+                ]
+            elif found and not merged:
+                merged = found
+            if len(merged) == 1:
+                merged = [self._without_strays(merged[0])]
+            if merged != before:
+                yield merged
+
+    def _without_strays(self, interval: Interval) -> Interval:
+        """Add a condition on the other symbols, if the claim has failed inside the interval."""
+        points, truths = self.cloud([p for p, _ in self.outcomes]), np.array([t for _, t in self.outcomes])
+        algebra = self.context.algebra.changed()
+        strays = points.likely(algebra, condition_of([interval])) & ~truths
+        for poly in self.boundaries if strays.any() and truths.any() else ():
+            end = self._side(poly, self.outcomes[int(truths.argmax())][0])
+            if (
+                points.likely(algebra, end.formula(True))[truths].all()
+                and not points.likely(algebra, end.formula(False))[strays].any()
+            ):
+                return interval | {end: True}
+        return interval
+
+    def by_bisection(self, budget: Budget) -> Iterator[list[Interval]]:
+        """Thresholds that are numbers: recognised if possible, and else rounded inwards."""
+        domain = self.model.symbols[self.name].domain
+        grid = {
+            Fraction(sign * k) * Fraction(10) ** p for sign, k, p in product((1, -1), (1, 3), range(-2, 3))
+        } | {Fraction(0)}
+        values = sorted(v for v in grid | {end for _, end in domain.bounds} if admits(domain, v))
+        truths = [self.holds({self.name: value}, budget) for value in values]
+        if not any(truths):
+            return
+        first = min((n for n, truth in enumerate(truths) if truth), key=lambda n: abs(values[n]))
+        exact, safe = Interval(), Interval()
+        for step in (-1, 1):
+            n = first
+            while 0 <= n + step < len(values) and truths[n + step]:
+                n += step
+            if not 0 <= n + step < len(values):
+                continue
+            good, bad = values[n], values[n + step]
+            for _ in range(14):
+                middle = simplest_between(*sorted((float(good), float(bad))))
+                good, bad = (middle, bad) if self.holds({self.name: middle}, budget) else (good, middle)
+            inward = good if good == values[n] else Fraction(f"{float(good - step * abs(good) / 100):.3g}")
+            for interval, root in ((exact, closed_form(float(good), 2e-4, 12)), (safe, e.DecimalNum(inward))):
+                root = root or e.DecimalNum(inward)
+                interval[End(self.unknown, root) if step > 0 else End(root, self.unknown)] = True
+        yield [exact]
+        yield [safe]
+
+
+def condition_of(intervals: list[Interval]) -> e.Expr:
+    def conjunction(interval: Interval) -> e.Expr:
+        ends = list(interval)
+        if len(ends) == 2 and ends[0] == End(ends[1].right, ends[1].left):
+            return e.compare(ends[1].left, "==", ends[1].right)
+        ends.sort(key=lambda end: (isinstance(end.left, e.Ref), not isinstance(end.right, e.Ref)))
+        parts = [end.formula(interval[end]) for end in ends]
+        if len(parts) == 1 and not isinstance(parts[0].left, e.Ref):
+            return e.Cmp(e.MIRRORED[parts[0].op], parts[0].right, parts[0].left)
+        return e.all_of(*parts)
+
+    return e.any_of(*map(conjunction, intervals))

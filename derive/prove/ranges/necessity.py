@@ -1,0 +1,122 @@
+"""Counterexamples as formulas: values, in terms of the condition's symbols, that break the claim in a whole case."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import combinations, islice, product
+
+import numpy as np
+
+from derive.calculus.poly import Poly
+from derive.kernel.ranges import Failure
+from derive.model import expr as e
+from derive.model.binding import substitute
+from derive.prove.budget import Budget
+from derive.prove.ranges.guess import Guesser, admits, simplest_between
+from derive.prove.ranges.projection import Projection, roots
+from derive.prove.stability.cloud import Cloud
+
+_MAX_COMBINATIONS = 6000
+_MAX_POINTS = 24
+
+
+def points_in(guesser: Guesser, case: e.Expr) -> Cloud:
+    """Values of the condition's symbols in this case: on its edges, near them and far away."""
+    domain, points = guesser.model.symbols[guesser.name].domain, []
+    for instance in guesser.instances[:5]:
+        cuts = [cut.value for cut in guesser.cuts(instance)] + [
+            float(node.value) for node in case.walk() if isinstance(node, e.Num)
+        ]
+        values = [
+            Fraction(cut + sign * step) for cut in cuts for step in (0, 1e-3, 0.3, 50) for sign in (1, -1)
+        ]
+        values += [simplest_between(low, high) for low, high in combinations(sorted(cuts), 2)]
+        values = [Fraction(round(value)) for value in values] if domain.integer else values
+        points += [
+            {**instance, guesser.name: value} for value in dict.fromkeys(values) if admits(domain, value)
+        ]
+    cloud = guesser.cloud(points)
+    cloud = cloud[cloud.likely(guesser.context.algebra.changed(), e.all_of(case, *guesser.context.facts))]
+    return (
+        cloud[np.unique(np.linspace(0, cloud.count - 1, _MAX_POINTS).round().astype(int))]
+        if cloud.count
+        else cloud
+    )
+
+
+def _options(projection: Projection, variable: e.Var, polys: list[Poly], gaps: list[e.Expr]) -> list[e.Expr]:
+    """Simple numbers; where a polynomial is 0 or flat, and between; and values that shrink or grow at the edge."""
+    algebra = projection.view.algebra
+    if finite := projection.view.finite[variable]:
+        return finite
+    slopes = [
+        Poly.sum((Poly.atom(variable, k - 1) * c).scaled(k) for k, c in p.by_power(variable).items() if k)
+        for p in polys
+    ]
+    zeros = list(dict.fromkeys(root for poly in polys for root in roots(algebra, poly, variable)))
+    flat = [root for slope in slopes if slope for root in roots(algebra, slope, variable)]
+    between = [(a + b) / 2 for a, b in islice(combinations(zeros, 2), 10)]
+    beyond = [zero + step for zero in zeros[:4] for step in (1, -1)]
+    small = [
+        size for gap in gaps for size in (gap, gap / (1 + gap), gap / (4 + 4 * gap), 1 + 1 / gap, 4 + 4 / gap)
+    ]
+    found = [
+        e.ZERO,
+        e.ONE,
+        e.MINUS_ONE,
+        *zeros,
+        *flat,
+        e.HALF,
+        e.lift(2),
+        *between,
+        *beyond,
+        *small,
+        *(-s for s in small),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> Iterator[Failure]:
+    """The simplest first. Each breaks the claim at all of the points."""
+    strict = [c for c in e.conjuncts(case) if isinstance(c, e.Cmp) and c.op in ("<", ">")]
+    gaps = [c.left - c.right if c.op == ">" else c.right - c.left for c in strict[:1]]
+    for projection in guesser.projections:
+        view, cloud, picks = projection.view, points, np.zeros((1, 0), int)
+        table = [_options(projection, variable, polys, gaps) for variable, polys in projection.levels]
+        costs = np.zeros(1)
+        for (variable, _), options in zip(projection.levels, table, strict=True):
+            budget.check()
+            values = np.stack([cloud.value(option).reshape(len(picks), -1) for option in options], axis=1)
+            sizes = np.array([len(list(option.walk())) + n / 8 for n, option in enumerate(options)])
+            totals = np.where(np.isfinite(values).all(axis=2), costs[:, None] + sizes, np.inf).ravel()
+            kept = np.argsort(totals, kind="stable")[: min(_MAX_COMBINATIONS, np.isfinite(totals).sum())]
+            earlier, option = np.divmod(kept, len(options))
+            rows = (earlier[:, None] * points.count + np.arange(points.count)).ravel()
+            cloud = Cloud(cloud[rows].columns | {variable: values[earlier, option].ravel()})
+            picks, costs = np.column_stack([picks[earlier], option]), totals[kept]
+        works = (
+            cloud.likely(guesser.context.algebra.changed(), view.failure).reshape(len(picks), -1).all(axis=1)
+        )
+        seen = set()
+        for pick in picks[works][:40]:
+            chosen: dict[e.Var, e.Expr] = {}
+            for (variable, _), options, n in zip(projection.levels, table, pick, strict=True):
+                value = substitute(options[n], chosen)
+                chosen[variable] = min(
+                    value, guesser.context.algebra.normal(value).expr, key=lambda v: len(list(v.walk()))
+                )
+            if (failure := Failure(case, view.values(chosen))) not in seen and len(seen) < 6:
+                seen.add(failure)
+                yield failure
+
+
+def cases_of(condition: e.Expr) -> Iterator[e.Expr]:
+    """Conjunctions that cover what the condition leaves out."""
+    intervals = condition.parts if isinstance(condition, e.Or) else (condition,)
+    outside = []
+    for interval in intervals:
+        ways = []
+        for part in e.conjuncts(interval):
+            is_equation = isinstance(part, e.Cmp) and part.op == "=="
+            ways += [e.Cmp(op, *part.children) for op in "<>"] if is_equation else [e.negate(part)]
+        outside.append(ways)
+    return (e.all_of(*ways) for ways in product(*outside))

@@ -1,0 +1,145 @@
+"""Where the truth of a claim can change: its variables are eliminated by resultants and discriminants."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice, product
+
+from derive.calculus.algebra import Algebra
+from derive.calculus.partial import partial
+from derive.calculus.poly import NOTHING, Poly, from_flint, to_flint
+from derive.calculus.relations import is_inverse
+from derive.model import expr as e
+from derive.model.binding import substitute
+from derive.model.functions import FUNCTIONS
+from derive.prove.budget import Budget
+from derive.prove.ranges.views import View
+
+_MAX_TERMS = 60
+_MAX_POLYS = 24
+
+
+def _stand_ins(view: View, atom: e.Expr) -> list[e.Expr]:
+    """Polynomials that a function follows: its pieces, or its tangent at 0 and its bounds."""
+    if isinstance(atom, e.Where):
+        return [atom.then, atom.otherwise]
+    if not isinstance(atom, e.Call):
+        return [e.ZERO, e.ONE]
+    row, u = FUNCTIONS[atom.function], e.Var("u", e.REAL)
+    if row.pieces:
+        return {"abs": [*atom.args, -atom.args[0]], "sign": [e.ONE, e.MINUS_ONE]}.get(
+            atom.function, [*atom.args, e.ZERO][:2]
+        )
+    centre, value = e.lift(row.exact[0] if row.exact else 0), e.call(atom.function, u)
+    tangent = substitute(value + partial(view.model, value, u) * (atom.args[0] - u), {u: centre})
+    return [tangent, *(e.lift(bound) for _, bound in row.bounds), e.ZERO]
+
+
+def _numerators(view: View, side: e.Expr) -> Iterator[Poly]:
+    """The side as polynomials in the variables, and what must be 0 at its kinks and poles."""
+    inner = [
+        node for node in side.walk() if node.free and isinstance(node, e.Call | e.Where | e.Apply | e.Field)
+    ]
+    for choice in islice(product(*(_stand_ins(view, atom) for atom in inner)), 16):
+        table, plain = dict(zip(inner, choice, strict=True)), side
+        for _ in inner:
+            plain = substitute(plain, table)
+        poly = view.algebra.normal(plain)
+        bases = [atom.children[0] for atom in poly.expr.walk() if is_inverse(atom)]
+        algebra = view.algebra
+        for base in bases:
+            algebra = algebra.assuming(e.compare(base, "!="))
+            yield view.algebra.normal(base)
+        yield _without_roots(algebra, algebra.cleared(poly)[0])
+    for node in inner:
+        if isinstance(node, e.Where) or (isinstance(node, e.Call) and FUNCTIONS[node.function].pieces):
+            first = node.children[0]
+            kink = first.left - first.right if isinstance(first, e.Cmp) else first - e.add(*node.children[1:])
+            yield from (
+                _numerators(view, view.algebra.normal(kink).expr)
+                if isinstance(first, e.Cmp) or isinstance(node, e.Call)
+                else ()
+            )
+
+
+def _without_roots(algebra: Algebra, poly: Poly) -> Poly:
+    for atom in poly.atoms:
+        if isinstance(atom, e.Pow) and atom.exponent is e.HALF and atom.free:
+            powers, square = poly.by_power(atom), algebra.normal(atom.base)
+            even, odd = (
+                Poly.sum(c * algebra.power(square, k // 2) for k, c in powers.items() if k % 2 == r)
+                for r in (0, 1)
+            )
+            poly = even * even - odd * odd * square
+    return poly
+
+
+def _factors(polys: Iterable[Poly]) -> list[Poly]:
+    found = dict.fromkeys(f for poly in polys if poly.constant is None for f, _ in poly.factors[1])
+    short = (poly for poly in found if len(poly.terms) <= _MAX_TERMS and poly.degree <= 24)
+    return sorted(short, key=lambda poly: (len(poly.terms), poly.degree, poly.expr.key))[:_MAX_POLYS]
+
+
+def _eliminated(polys: list[Poly], variable: e.Var, budget: Budget) -> Iterator[Poly]:
+    atoms, (own, *converted) = to_flint([Poly.atom(variable), *polys])
+    name = own.context().names()[atoms.index(variable)]
+    for poly, flint in zip(polys, converted, strict=True):
+        powers = poly.by_power(variable)
+        yield from (powers[max(powers)], powers.get(0, NOTHING))
+        if max(powers) > 1:
+            budget.check()
+            yield from_flint(atoms, flint.discriminant(name))
+    for a, b in combinations(converted, 2):
+        budget.check()
+        if a.total_degree() * b.total_degree() <= 64:
+            yield from_flint(atoms, a.resultant(b, name))
+
+
+class Projection:
+    def __init__(self, view: View, budget: Budget) -> None:
+        self.view = view
+        self.levels: list[tuple[e.Var, list[Poly]]] = []  # the last variable to go comes first
+        polys = _factors(poly for side in view.sides for poly in _numerators(view, side))
+        left = list(view.variables)
+        while left:
+            variable = min(left, key=lambda v: sorted((max(p.by_power(v)) for p in polys), reverse=True))
+            left.remove(variable)
+            own = [poly for poly in polys if variable in poly.atoms]
+            self.levels.insert(0, (variable, own))
+            polys = _factors(
+                [*(poly for poly in polys if poly not in own), *_eliminated(own, variable, budget)]
+            )
+        self.boundaries = [poly for poly in polys if not poly.expr.free]
+
+
+def roots(algebra: Algebra, poly: Poly, variable: e.Expr) -> list[e.Expr]:
+    """In closed form, if the polynomial is linear, quadratic or a pure power in the variable."""
+    powers = poly.by_power(variable)
+    degree, constant = max(powers), powers.get(0, NOTHING)
+    if degree == 1:
+        return [quotient(-constant, powers[1])]
+    if degree and powers.keys() <= {0, degree}:
+        root = algebra.normal(e.Pow(quotient(-constant, powers[degree]), 1 / e.lift(degree))).expr
+        return [root, -root]
+    if degree != 2:
+        return []
+    a, b = powers[2], powers[1]
+    root = algebra.normal(e.Pow((b * b - (a * constant).scaled(4)).expr, e.HALF))
+    return [quotient(root.scaled(sign) - b, a.scaled(2)) for sign in (1, -1)]
+
+
+def quotient(top: Poly, bottom: Poly) -> e.Expr:
+    """Written as a book would: one fraction, with whole coefficients and no leading minus inside."""
+    if not top:
+        return e.ZERO
+    (above, top), (below, bottom) = top.primitive(), bottom.primitive()
+    scale = Poly.number(above / below)
+    if len(top.terms) > 1 and (above / below).q == 1 and bottom.constant is not None:
+        return _positive_first(top * scale)
+    if above / below < 0 and any(c < 0 for c in top.terms.values()):
+        scale, top = -scale, -top
+    if above / below < 0 and scale.constant == above / below and any(c < 0 for c in bottom.terms.values()):
+        scale, bottom = -scale, -bottom
+    return scale.expr * _positive_first(top) / _positive_first(bottom)
+
+
+def _positive_first(poly: Poly) -> e.Expr:
+    return e.add(*(Poly({m: c}).expr for m, c in sorted(poly.ordered, key=lambda term: term[1] < 0)))

@@ -1,0 +1,129 @@
+"""From guessed conditions to a proved one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, product
+
+from derive.kernel.points import packed
+from derive.kernel.ranges import Failure, Range, failing
+from derive.model import expr as e
+from derive.model.errors import TooLarge
+from derive.model.model import Claim, Model
+from derive.prove.budget import Budget, OutOfTime
+from derive.prove.ranges.guess import Guesser, Interval, condition_of
+from derive.prove.ranges.necessity import cases_of, failures, points_in
+from derive.prove.refute import find_counterexample, find_witness
+from derive.prove.stability.cloud import Opaque
+from derive.prove.theorems import ASK_SOLVER, Prover
+from derive.prove.verdict import Verdict
+
+
+def narrowed(claim: Claim, condition: e.Expr) -> Claim:
+    return replace(claim, find=None, in_terms_of=(), given=(*claim.given, condition))
+
+
+def _variants(intervals: list[Interval]) -> Iterator[e.Expr]:
+    """The guess, then the same with some of its ends left out."""
+    closed = [(n, end) for n, interval in enumerate(intervals) for end in interval if interval[end]][:3]
+    for kept in sorted(product((True, False), repeat=len(closed)), key=sum, reverse=True):
+        changed = dict(zip(closed, kept, strict=True))
+        yield condition_of(
+            [{end: changed.get((n, end), own[end]) for end in own} for n, own in enumerate(intervals)]
+        )
+
+
+def plausible(guesser: Guesser, budget: Budget) -> Iterator[e.Expr]:
+    """Conditions under which a quick search finds no counterexample."""
+    seen = set()
+    numerical = guesser.by_bisection(budget) if not guesser.terms and budget.effort else ()
+    for intervals in chain(guesser.conditions(budget), numerical):
+        for condition in (c for c in _variants(intervals) if c not in seen):
+            seen.add(condition)
+            try:
+                found = find_counterexample(
+                    guesser.model, narrowed(guesser.claim, condition), budget.share(0.1, 0)
+                )
+            except OutOfTime:
+                found = None
+            if not found:
+                yield condition
+
+
+class Search:
+    def __init__(self, model: Model, claim: Claim, budget: Budget) -> None:
+        self.model, self.claim, self.prover = model, claim, Prover(model, claim)
+        self.guesser = Guesser(model, claim, budget)
+        self.guesses: list[e.Expr] = []
+
+    def run(self, budget: Budget) -> Verdict | None:
+        best = None
+        for condition in self._guesses(budget.share(0.8)):
+            with suppress(OutOfTime, TooLarge, Opaque):
+                if verdict := self._settled(condition, budget.share(0.6)):
+                    if verdict.found["exact"]:
+                        return verdict
+                    best = best or verdict
+        for condition in self.guesses[:2] if not best else ():
+            with suppress(OutOfTime, TooLarge, Opaque):
+                if verdict := self._settled(condition, budget.share(0.7, ASK_SOLVER)):
+                    return verdict
+        return best
+
+    def _guesses(self, budget: Budget) -> Iterator[e.Expr]:
+        """By quick tests, then by more careful ones."""
+        for effort in (0, 1):
+            with suppress(OutOfTime, TooLarge, Opaque):
+                self.guesser.outcomes.clear()
+                for condition in plausible(self.guesser, budget.share(1, effort)):
+                    if condition not in self.guesses:
+                        self.guesses.append(condition)
+                        yield condition
+
+    def _settled(self, condition: e.Expr, budget: Budget) -> Verdict | None:
+        plain = narrowed(self.claim, condition)
+        examples = (find_witness(self.model, plain, budget.share(0.2, effort)) for effort in (0, 1))
+        if (example := next((point for point in examples if point is not None), None)) is None:
+            return None
+        if not (
+            verdict := self.prover.verdict(Range((), condition, packed(example), None), budget.share(0.7))
+        ):
+            return None
+        with suppress(OutOfTime, TooLarge, Opaque):
+            if (found := self._failures(condition, budget)) is not None:
+                verdict = self.prover.verdict(Range((), condition, packed(example), found), budget) or verdict
+        return replace(verdict, witness=example)
+
+    def _failures(self, condition: e.Expr, budget: Budget) -> tuple[Failure, ...] | None:
+        found: list[Failure] = []
+        for case in cases_of(condition):
+            whole = self._covering(case, budget)
+            if whole is None:
+                pieces = [self._covering(piece, budget) for piece in _split(case)]
+                if not pieces or None in pieces:
+                    return None
+                whole = [failure for piece in pieces for failure in piece or ()]
+            found += whole
+        return tuple(found)
+
+    def _covering(self, case: e.Expr, budget: Budget) -> list[Failure] | None:
+        """A counterexample for the case, or none at all if it seems empty."""
+        if not (points := points_in(self.guesser, case)).count:
+            return []
+        candidates = []
+        for failure in failures(self.guesser, case, points, budget):
+            candidates.append(failure)
+            if self._fails(failure, budget.share(0.25, 1)):
+                return [failure]
+        return next(([f] for f in candidates[:2] if self._fails(f, budget.share(0.4, ASK_SOLVER))), None)
+
+    def _fails(self, failure: Failure, budget: Budget) -> bool:
+        return all(self.prover.prove(task, budget) for task in failing(self.model, self.claim, failure))
+
+
+def _split(case: e.Expr) -> list[e.Expr]:
+    """The edge of a case, apart from the rest."""
+    first, *rest = e.conjuncts(case)
+    if not isinstance(first, e.Cmp) or first.op not in ("<=", ">="):
+        return []
+    return [e.all_of(e.Cmp(op, first.left, first.right), *rest) for op in ("==", first.op[0])]

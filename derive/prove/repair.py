@@ -1,0 +1,129 @@
+"""For a refuted claim, the nearest hypothesis under which it is proved."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from derive.calculus.conditions import conditions_of
+from derive.kernel.certificate import verify
+from derive.kernel.claims import Proofs, obligations
+from derive.kernel.context import Invalid
+from derive.kernel.points import is_true
+from derive.model import expr as e
+from derive.model.binding import closed, whole
+from derive.model.domain import parse_domain
+from derive.model.errors import InputError, TooLarge
+from derive.model.model import Claim, Model, Symbol
+from derive.model.text import text
+from derive.prove.budget import Budget, OutOfTime
+from derive.prove.refute import find_counterexample, find_witness
+from derive.prove.theorems import Prover
+from derive.prove.verdict import Verdict
+
+MAX_SECONDS = 1.0
+
+_MATRIX_WORDS = {
+    "symmetric": "is symmetric",
+    "zero diagonal": "has a zero diagonal",
+    "symmetric, zero diagonal": "is symmetric with a zero diagonal",
+    "positive semidefinite": "is positive semidefinite",
+    "positive definite": "is positive definite",
+}
+
+Repair = tuple[str, Model, Claim]
+
+
+def repairs(model: Model, claim: Claim, verdict: Verdict, budget: Budget) -> tuple[str, ...]:
+    """At most one suggestion, found within a small part of the budget."""
+    if claim.show is e.FALSE or verdict.counterexample is None or claim not in model.claims:
+        return ()
+    budget = budget.share(min(0.5, MAX_SECONDS / max(budget.left, 1e-9)), 1)
+    used = model.reach(*claim.formulas, e.Next(e.TRUE, claim.under) if claim.under else e.TRUE)
+    symbols = [s for name, s in model.symbols.items() if name in used and name not in claim.fixed]
+    sources = (_definedness, _qualities, _ranges, _signs)
+    for source in sources:
+        with suppress(OutOfTime, TooLarge, Invalid, InputError, ArithmeticError, LookupError):
+            for words, changed, narrowed in source(model, claim, symbols, budget.share(0.7)):
+                if not _fails_at(changed, narrowed, verdict) and _is_proved(
+                    changed, narrowed, budget.share(0.6)
+                ):
+                    return (f"holds {words}",)
+    return ()
+
+
+def _fails_at(model: Model, claim: Claim, verdict: Verdict) -> bool:
+    """Whether the old counterexample is still one."""
+    values = verdict.counterexample or {}
+    conditions = [c for name in values for c in model.symbols[name].conditions()]
+    return all(is_true(model, claim, values, formula) for formula in (*conditions, *claim.given))
+
+
+def _is_proved(model: Model, claim: Claim, budget: Budget) -> bool:
+    """And not vacuously."""
+    with suppress(OutOfTime):
+        if find_counterexample(model, claim, budget.share(0.3, 0)):
+            return False
+    prover, proofs = Prover(model, claim), []
+    for task in obligations(model, claim):
+        if (proof := prover.prove(task, budget)) is None:
+            return False
+        proofs.append(proof)
+    verify(model, claim, Proofs(tuple(proofs)))
+    return find_witness(model, claim, budget.share(1, 0)) is not None
+
+
+def _given(model: Model, claim: Claim, hypothesis: e.Expr, word: str = "if") -> Repair:
+    return f"{word} {text(hypothesis)}", model, replace(claim, given=(*claim.given, hypothesis))
+
+
+def _definedness(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
+    condition = conditions_of(model).defined(claim.show)
+    if condition is not e.TRUE and claim.under is None and len(text(condition)) < 60:
+        yield _given(model, claim, condition)
+
+
+def _qualities(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
+    for words, phrase in _MATRIX_WORDS.items():
+        for symbol in (s for s in symbols if len(s.shape) == 2 and s.shape[0] == s.shape[1]):
+            try:
+                domain = parse_domain(f"{symbol.words}, {words}", symbol.shape)
+            except InputError:
+                continue
+            if domain != symbol.domain:
+                changed = replace(
+                    model, symbols={**model.symbols, symbol.name: replace(symbol, domain=domain)}
+                )
+                yield f"if {symbol.name} {phrase}", changed, claim
+
+
+def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
+    """For a constant of the rule; in a claim about one number, for that number."""
+    moving = {a.target.name for node in model.nodes_below(claim.show) for a in model.rule_of(node)}
+    scalars = [s for s in symbols if not (s.shape or s.is_size or s.is_unspecified or s.domain.index)]
+    names = [s.name for s in scalars if s.name not in moving and not s.domain.sample and not s.domain.values]
+    is_plain = not moving and len(scalars) == len(symbols)
+    if claim.under or not names or len(names) > (1 if is_plain else 3):
+        return
+    import numpy as np
+
+    from derive.prove.ranges.guess import Guesser
+    from derive.prove.ranges.search import plausible
+    from derive.prove.stability.cloud import Opaque
+
+    for name in names:
+        asked = replace(claim, find=name, in_terms_of=tuple(other for other in names if other != name))
+        with suppress(OutOfTime, Opaque), np.errstate(all="ignore"):
+            share = budget.share(1 / (len(names) - names.index(name)), 0)
+            for condition in islice(plausible(Guesser(model, asked, share), share), 2):
+                if not isinstance(condition, e.Cmp) or condition.op != "==":
+                    yield _given(model, claim, condition, "for")
+
+
+def _signs(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
+    numbers = [s for s in symbols if not (s.is_size or s.is_unspecified or s.domain.index or s.domain.values)]
+    entries = [whole(s.name, s.shape).body for s in numbers[:6]]
+    for op in (">=", ">") if claim.under is None else ():
+        for chosen in dict.fromkeys([*((entry,) for entry in entries), tuple(entries)]):
+            budget.check()
+            yield _given(model, claim, e.all_of(*(closed(e.compare(entry, op)) for entry in chosen)))

@@ -1,0 +1,87 @@
+"""`stable` claims: the search for V and its region, or for a proof of instability."""
+
+from dataclasses import replace
+
+from derive.kernel.context import Invalid
+from derive.kernel.dynamics import Dynamics
+from derive.model import expr as e
+from derive.model.errors import TooLarge
+from derive.model.model import Claim, Model
+from derive.prove.budget import Budget
+from derive.prove.verdict import Verdict
+
+
+def decide_stable(model: Model, claim: Claim, budget: Budget) -> Verdict:
+    import numpy as np
+
+    from derive.prove.driver import settle
+    from derive.prove.stability.search import Search
+
+    try:
+        system = Dynamics(model, claim)
+        if clock := _clock(system):
+            raise Invalid(
+                f"the dynamics depend on the time `{clock}`, and the theorems here are for those that do not"
+            )
+        possible = (
+            settle(model, _plain(claim, e.TRUE, *system.givens), budget.share(0.2)) if system.givens else None
+        )
+        if possible and possible.verdict == "vacuous":
+            return possible
+        with np.errstate(all="ignore"):
+            search = Search(model, claim)
+            verdict = search.run(budget.share(0.9 if claim.lyapunov else 1))
+    except (Invalid, TooLarge, RecursionError) as error:
+        return Verdict(claim.id, "unknown", claim.expect, reason=str(error))
+    if verdict and possible and verdict.verdict == "proved":
+        return replace(verdict, witness=possible.witness, notes=possible.notes)
+    if verdict:
+        return verdict
+    stuck = search.prover.stuck
+    reason = "no V was found, and no proof of instability"
+    if claim.lyapunov:
+        reason = _failure(system, claim, budget) or "the V supplied was not shown to meet the conditions"
+        reason += f"; not proved: {stuck.label}" if stuck and " fails at " not in reason else ""
+    else:
+        reason += f"; tried {', '.join(budget.tried)}"
+    if len(system.givens) < len(claim.given):
+        reason += "; a given about the state is not used, so state a region with `within`"
+    return Verdict(claim.id, "unknown", claim.expect, reason=reason)
+
+
+def _plain(claim: Claim, show: e.Expr, *givens: e.Expr) -> Claim:
+    return Claim(claim.id, show, givens, claim.fixed, claim.sizes, claim.expect, place=claim.place)
+
+
+def _clock(system: Dynamics) -> str | None:
+    """A state that counts time, beside others."""
+    for assignment in system.assignments if len(system.states) > 1 else ():
+        target = assignment.target
+        if not target.subs and system.context.algebra.normal(system.motion(target)).constant == 1:
+            if target.name in system.model.reach(
+                *(a.value for a in system.assignments if a is not assignment)
+            ):
+                return target.name
+    return None
+
+
+def _failure(system: Dynamics, claim: Claim, budget: Budget) -> str | None:
+    """An exact point at which the V supplied has the wrong sign."""
+    from derive.prove.driver import settle
+
+    function, region = claim.lyapunov or e.ZERO, () if isinstance(claim.within, str) else claim.within
+    away = [*system.givens, *region, e.compare(system.distance, ">")]
+    conditions = {
+        "V is 0 at the point": (e.compare(function, "=="), [*system.givens, e.compare(system.distance, "==")])
+    }
+    if claim.within != "auto":
+        conditions["V > 0"] = e.compare(function, ">"), away
+        conditions["V does not increase"] = e.compare(system.motion(function), "<="), away
+    for name, (show, givens) in conditions.items():
+        verdict = settle(system.model, _plain(claim, show, *givens), budget.share(0.4))
+        if verdict.counterexample is not None:
+            point = ", ".join(
+                f"{symbol} = {value}" for symbol, value in verdict.as_json()["counterexample"].items()
+            )
+            return f"the V supplied refutes nothing, but “{name}” fails at {point}".replace("'", "")
+    return None

@@ -1,0 +1,172 @@
+"""From a candidate V to a verdict: choose the level and the bounds, and find LaSalle's chain if one is needed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from derive.kernel import stability as kernel
+from derive.kernel.claims import Obligation
+from derive.kernel.dynamics import Dynamics
+from derive.kernel.stability import Lyapunov
+from derive.model import expr as e
+from derive.prove.budget import Budget
+from derive.prove.stability.cloud import Cloud, Opaque
+from derive.prove.stability.levels import Enclosure, Growth, Rays, Reach, region_points
+from derive.prove.stability.system import System
+from derive.prove.theorems import Prover
+from derive.prove.verdict import Verdict
+
+_PLAIN_LEVELS = [e.ONE, e.HALF, e.HALF**4, e.HALF**10]
+
+
+class Certifier:
+    def __init__(self, prover: Prover, system: System) -> None:
+        self.prover, self.system = prover, system
+        self.model, self.claim = prover.model, prover.claim
+        self.dynamics = Dynamics(self.model, self.claim)  # at every size; the system has one
+
+    @cached_property
+    def rays(self) -> Rays:
+        return Rays.around(self.system)
+
+    @cached_property
+    def region(self) -> Cloud:
+        return region_points(self.system, self.rays)
+
+    @cached_property
+    def _points(self) -> Cloud:
+        if not self.claim.within:
+            return self.region
+        cloud = self.system.cloud + self.region + self.rays.grid
+        return cloud[self.system.in_domain(cloud)]
+
+    @cached_property
+    def tricky(self) -> Cloud:
+        """The points at which earlier candidates failed."""
+        return self.system.cloud[:0]
+
+    def has_signs(self, function: e.Expr, cloud: Cloud, op: str = "<=") -> bool:
+        """Whether V looks positive, and its rate compares so with 0."""
+        system, rate = self.system, self.system.dynamics.motion(function)
+        wrong = e.negate(e.all_of(e.compare(function, ">"), e.compare(rate, op)))
+        if any(points.surely(system.plain, wrong).any() for points in (self.tricky, cloud)):
+            return False
+        for side in (-function, rate) if self.claim.within != "auto" else ():
+            if (worst := system.climbed(system.plain.normal(side), cloud)).count:
+                self.tricky = worst + self.tricky
+                return False
+        return True
+
+    def _tasks(self, draft: Lyapunov, *labels: str) -> list[Obligation]:
+        return [task for task in draft.theorem(self.model, self.claim).obligations if task.label in labels]
+
+    def _draft(
+        self, function: e.Expr, enclosure: Enclosure, growth: Growth, chain: tuple[e.Expr, ...]
+    ) -> Lyapunov:
+        by_name = dict(zip((x.name for x in self.system.entries), growth[0], strict=True))
+        is_sized = len(self.dynamics.point) != len(growth[0])
+        gauges = tuple(by_name[x.name] for x in self.dynamics.point) if is_sized else growth[0]
+        return Lyapunov((), function, gauges, growth[1], growth[2], *enclosure, chain)
+
+    def _broken(self, draft: Lyapunov) -> set[str]:
+        """The labels of the conditions that fail at a sample point."""
+        gauges = (
+            draft.gauges
+            if len(draft.gauges) == len(self.system.entries)
+            else ("log",) * len(self.system.entries)
+        )
+        sized = Lyapunov((), draft.function, gauges, *draft.fields[3:])
+        tasks = sized.theorem(self.model, self.system.claim).obligations
+        return {task.label for task in tasks if self.system.breaks(task, self._points)}
+
+    def _options(self, function: e.Expr) -> Iterator[tuple[Enclosure, list[Growth], bool]]:
+        """Each plausible enclosure, with bounds on the state, and whether V may fall strictly."""
+        count = len(self.system.entries)
+        plain: list[Growth] = [((name,) * count, e.ONE, e.ZERO) for name in kernel.GAUGES]
+        try:
+            reach = Reach(self.system, self.rays, function)
+            for level, fences in reach.enclosures():
+                broken = self._broken(self._draft(function, (level, fences), plain[0], ()))
+                if broken <= {kernel.DECREASES, *kernel.BOUNDED}:
+                    inside = [e.compare(function, "<", level)] if level else []
+                    inside += [e.compare(fence, "<=") for fence in fences]
+                    cloud = self._points[self._points.surely(self.system.plain, e.all_of(*inside))]
+                    growths = [
+                        growth
+                        for growth in reach.growths(cloud, bool(fences))
+                        if growth[2] is not e.ZERO
+                        or self._broken(self._draft(function, (level, fences), growth, ())).isdisjoint(
+                            kernel.BOUNDED
+                        )
+                    ]
+                    yield (level, fences), growths, kernel.DECREASES not in broken
+        except Opaque:
+            plain.append((plain[0][0], e.lift(100), e.lift(100)))
+            for level in _PLAIN_LEVELS if self.claim.within else [None]:
+                yield (level, ()), plain, True
+
+    def verdict(self, function: e.Expr, budget: Budget) -> Verdict | None:
+        last = None
+        for enclosure, growths, is_strict in islice(self._options(function), 8):
+            budget.check()
+            is_retry, last = last is not None and last[0] is enclosure[0], enclosure
+            if is_retry and self.claim.within == "auto":
+                continue
+            share = budget.share(0.6) if self.claim.within == "auto" else budget
+            draft = self._draft(function, enclosure, growths[0], ())
+            chain = self._chain(draft, is_strict, share)
+            if chain is None and self.claim.within != "auto":
+                return None
+            for growth in growths if chain is not None else ():
+                if verdict := self.prover.verdict(
+                    self._draft(function, enclosure, growth, chain or ()), share
+                ):
+                    return verdict
+                if not self.prover.stuck or self.prover.stuck.label not in kernel.BOUNDED:
+                    break
+        return None
+
+    def _holds(self, draft: Lyapunov, label: str, budget: Budget) -> bool:
+        return all(self.prover.prove(task, budget) for task in self._tasks(draft, label)[-1:])
+
+    def _chain(self, draft: Lyapunov, is_strict: bool, budget: Budget) -> tuple[e.Expr, ...] | None:
+        """What vanishes, in turn, where V is constant. Empty if V falls strictly, and None if the signs fail."""
+
+        def chained(*chain: e.Expr) -> Lyapunov:
+            return Lyapunov(*draft.fields[:-1], chain)
+
+        if not self._holds(draft, kernel.POSITIVE, budget.share(0.5)):
+            return None
+        if is_strict and self._holds(draft, kernel.DECREASES, budget.share(0.7)):
+            return ()
+        dynamics, algebra = self.dynamics, self.dynamics.context.algebra
+        if (
+            not algebra.normal(dynamics.motion(draft.function))
+            or len(dynamics.moving) > len(dynamics.states)
+            or not self._holds(chained(e.ZERO), kernel.NEVER_RISES, budget.share(0.5))
+        ):
+            return None
+        budget.note("LaSalle's principle")
+        offsets, chain = [x - a for x, a in dynamics.point.items()], list[e.Expr]()
+        latest = [algebra.normal(dynamics.motion(draft.function))]
+        for _ in range(len(self.system.entries) + 1):
+            cleared = [algebra.cleared(poly)[0] for poly in latest if poly]
+            factors = [factor.expr for poly in cleared for factor, _ in poly.factors[1]]
+            guesses = [
+                h for h in dict.fromkeys([*offsets, *factors]) if h not in chain and h.names & dynamics.moving
+            ]
+            before = len(chain)
+            for guess in guesses:
+                is_implied = guess not in offsets and len(chain) > before
+                if not is_implied and self._holds(
+                    chained(*chain, guess), kernel.STAYS_ZERO, budget.share(0.15, min(1, budget.effort))
+                ):
+                    chain.append(guess)
+                    if self._holds(chained(*chain), kernel.ONLY_THE_POINT, budget.share(0.3, 0)):
+                        return tuple(chain)
+            if chain and self._holds(chained(*chain), kernel.ONLY_THE_POINT, budget.share(0.4)):
+                return tuple(chain)
+            if len(chain) == before:
+                chain += [poly.expr for poly in latest if poly and poly.expr not in chain]
+            latest = [algebra.normal(dynamics.motion(h)) for h in chain[before:]]
+        return None

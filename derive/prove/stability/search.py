@@ -1,0 +1,214 @@
+"""The order in which refutations and candidates for V are tried."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from derive.kernel.dynamics import summed
+from derive.kernel.points import unpacked
+from derive.model import expr as e
+from derive.model.errors import TooLarge
+from derive.model.model import Claim, Model
+from derive.prove.budget import Budget, OutOfTime
+from derive.prove.stability import squares, templates, unstable
+from derive.prove.stability.certify import Certifier
+from derive.prove.stability.cloud import Cloud, Opaque
+from derive.prove.stability.fit import fitted, linearised
+from derive.prove.stability.levels import UNLIMITED, Reach
+from derive.prove.stability.rounding import Family
+from derive.prove.stability.system import System
+from derive.prove.theorems import ASK_SOLVER, Prover
+from derive.prove.verdict import Verdict
+
+Stage = Callable[[Budget], Verdict | None]
+
+_REFITS = 4
+
+
+class Search:
+    def __init__(self, model: Model, claim: Claim) -> None:
+        self.model, self.claim, self.prover = model, claim, Prover(model, claim)
+        self.system = System(model, claim)
+        self.certifier = Certifier(self.prover, self.system)
+        self.is_sized = dict(claim.sizes) != self.system.claim.sizes and any(
+            x.free for x in self.certifier.dynamics.point
+        )
+        self.can_refute = len(self.system.dynamics.givens) == len(claim.given)
+        self.tried: list[e.Expr] = []
+        self.resting: list[tuple[int, np.ndarray]] = []
+
+    def run(self, budget: Budget) -> Verdict | None:
+        stages: list[tuple[Stage, float]] = [(self._refuted_at_once, 0.3)]
+        if self.claim.within == "auto":
+            stages += [(self._refuted_nearby, 0.15), (self._widest, 0.95)]
+        else:
+            stages += [(lambda share: self._first(self._plain(self.certifier.region), share), 0.5)]
+            stages += [(self._refuted_nearby, 0.15), (self._refuted_far, 0.2), (self._searched, 0.8)]
+        for stage, part in [*stages, (self._again, 1)]:
+            with suppress(OutOfTime, TooLarge, Opaque):
+                if verdict := stage(budget.share(part)):
+                    return verdict
+        return None
+
+    def _refuted(self, drafts: unstable.Drafts, budget: Budget) -> Verdict | None:
+        for draft in islice(drafts, 12) if self.can_refute else ():
+            budget.check()
+            if verdict := self.prover.verdict(draft, budget.share(0.5)):
+                return replace(verdict, counterexample=unpacked(draft.point))
+        return None
+
+    def _refuted_at_once(self, budget: Budget) -> Verdict | None:
+        budget.note("the linearisation")
+        for system in [System(self.model, self.claim, 1)] * self.is_sized + [self.system]:
+            if verdict := self._refuted(unstable.at_the_point(system), budget):
+                return verdict
+            if self.claim.within != "auto":
+                self.resting = unstable.equilibria(system)
+                if verdict := self._refuted(unstable.second_equilibria(system, self.resting), budget):
+                    return verdict
+        return None
+
+    def _linearised(self) -> np.ndarray | None:
+        return linearised(self.system, self.system.jacobians(np.zeros((1, len(self.system.offsets))), 0)[0])
+
+    def _refuted_nearby(self, budget: Budget) -> Verdict | None:
+        if self._linearised() is not None and len(self.system.instances) == 1:
+            return None
+        budget.note("conserved and growing functions")
+        return self._refuted(unstable.growing(self.system, budget), budget)
+
+    def _refuted_far(self, budget: Budget) -> Verdict | None:
+        if self.claim.within:
+            return None
+        budget.note("invariant sets")
+        return self._refuted(unstable.traps(self.system, self.resting, budget), budget)
+
+    def _best(self, roundings: Iterable[e.Expr], cloud: Cloud, op: str = "<=") -> list[e.Expr]:
+        """The shortest that has the right signs."""
+        return list(islice((V for V in roundings if self.certifier.has_signs(V, cloud, op)), 1))
+
+    def _plain(self, cloud: Cloud) -> Iterator[e.Expr]:
+        """The V that is supplied; or else the squared distance, and the model's own scalars."""
+        if self.claim.lyapunov:
+            yield from self._best([self.claim.lyapunov], cloud)
+            return
+        dynamics = self.certifier.dynamics
+        yield from self._best([dynamics.distance], cloud, "<=" if self.is_sized else "<")
+        if self.is_sized:
+            for term in (lambda u: e.call("log", e.call("cosh", u)), lambda u: u**2 + u**4):
+                yield from self._best([summed([term(x - a) for x, a in dynamics.point.items()])], cloud)
+
+    def _fitted(self, cloud: Cloud, budget: Budget, most: int | None = None) -> Iterator[e.Expr]:
+        budget.note("templates for V")
+        for terms in islice(
+            templates.bases(self.system), most and most * (1 + 2 * bool(self.system.parameters))
+        ):
+            family = Family(self.system, terms)
+            for _ in range(_REFITS):
+                known = self.certifier.tricky.count
+                for weights in fitted(family, self.certifier.tricky + cloud, budget):
+                    roundings = list(family.roundings(weights))
+                    if found := self._best(roundings, cloud, "<") or self._best(roundings, cloud):
+                        yield from found
+                    elif self.certifier.tricky.count > known:
+                        break
+                else:
+                    break
+
+    def _from_linearisation(self, cloud: Cloud) -> list[e.Expr]:
+        if (weights := self._linearised()) is None:
+            return []
+        return self._best(
+            Family(self.system, templates.monomials(self.system, 2)).roundings(weights), cloud, "<"
+        )
+
+    def _candidates(self, budget: Budget) -> Iterator[e.Expr]:
+        cloud = self.certifier.region
+        with suppress(OutOfTime):
+            yield from self._fitted(cloud, budget.share(0.5))
+        yield from self._from_linearisation(cloud)
+        for degree in (2, 4, 6, 8):
+            budget.check()
+            if not (space := squares.Polynomials(self.system, degree)).is_usable:
+                return
+            budget.note(f"sums of squares for V, of degree {degree}")
+            found = list(squares.by_squares(space, budget.share(0.6)))
+            yield from self._best(found[:-1], cloud)
+            yield from found[-1:]
+
+    def _searched(self, budget: Budget) -> Verdict | None:
+        is_free = not self.claim.lyapunov and not self.is_sized and not self.resting
+        return self._first(self._candidates(budget), budget, 0.3) if is_free else None
+
+    def _first(self, candidates: Iterable[e.Expr], budget: Budget, part: float = 0.6) -> Verdict | None:
+        for function in candidates:
+            if function not in self.tried:
+                self.tried.append(function)
+                with suppress(OutOfTime, TooLarge):
+                    if verdict := self.certifier.verdict(function, budget.share(part, 1)):
+                        return verdict
+        return None
+
+    def _again(self, budget: Budget) -> Verdict | None:
+        """With more effort; and blindly, if the dynamics cannot be sampled."""
+        functions = self.tried or [self.claim.lyapunov or self.certifier.dynamics.distance]
+        for effort in (2, ASK_SOLVER):
+            for function in functions[:3]:
+                with suppress(OutOfTime, TooLarge):
+                    if verdict := self.certifier.verdict(function, budget.share(0.6, effort)):
+                        return verdict
+        return None
+
+    def _widest(self, budget: Budget) -> Verdict | None:
+        """The best of the short candidates; then a larger region, for as long as there is time."""
+        system, certifier = self.system, self.certifier
+        distance = system.cloud.value(system.shifted(system.dynamics.distance))
+        near = system.cloud[distance < 1e-3]
+        functions = list(self._plain(near))
+        if not self.claim.lyapunov and not self.is_sized:
+            if (weights := self._linearised()) is not None:
+                functions += islice(
+                    Family(system, templates.monomials(system, 2)).roundings(weights), 2, 9, 2
+                )
+            with suppress(OutOfTime):
+                share = budget.share(0.25)
+                for most in (np.inf, 4, 0.1):
+                    if found := list(islice(self._fitted(system.cloud[distance < most], share, 4), 2)):
+                        functions += found
+                        break
+        reaches = [Reach(system, certifier.rays, function) for function in dict.fromkeys(functions)]
+        ranked = sorted(
+            (r for r in reaches if r.volume), key=lambda r: -r.volume / (1 + len(r.poly.terms) / 20)
+        )
+        starts = [r for r in ranked if r.poly.degree == 2 and all(isinstance(a, e.Ref) for a in r.poly.atoms)]
+        can_grow = starts and not self.claim.lyapunov and not self.is_sized and len(system.instances) == 1
+        best = self._first((reach.function for reach in ranked), budget.share(0.4 if can_grow else 1), 0.6)
+        proved = next((reach for reach in ranked if best and reach.function is best.found["V"]), None)
+        if not can_grow or (proved and proved.level >= UNLIMITED):
+            return best
+        with suppress(OutOfTime, TooLarge):
+            for larger in reversed(self._enlarged(starts[0], proved or starts[0], budget.share(0.55))):
+                with suppress(OutOfTime):
+                    if verdict := certifier.verdict(larger.function, budget.share(0.75)):
+                        return verdict
+        return best
+
+    def _enlarged(self, start: Reach, proved: Reach, budget: Budget) -> list[Reach]:
+        """Ever larger regions, by V of rising degree."""
+        system, rays, found = self.system, self.certifier.rays, [proved]
+        for degree, part in ((2, 0.1), (4, 0.4), (6, 0.9)):
+            space = squares.Polynomials(system, degree)
+            if budget.left <= 0 or not space.is_usable or len(space.atoms) > len(system.offsets):
+                break
+            poly = system.algebra.normal(system.shifted(start.function))
+            if (weights := squares.enlarged(space, poly, start.level, rays, budget.share(part))) is None:
+                continue
+            options = [Reach(system, rays, V) for V in list(space.family.roundings(weights))[-8:-1]]
+            most = max((option.volume for option in options), default=0)
+            if most > 1.02 * found[-1].volume:
+                found.append(next(option for option in options if option.volume > 0.985 * most))
+            start = options[-1] if most > start.volume else start
+        return found[1:]

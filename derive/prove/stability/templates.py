@@ -1,0 +1,110 @@
+"""The terms from which V is put together: monomials, and integrals of the nonlinear parts of the dynamics."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations_with_replacement
+
+from derive.calculus.poly import Poly, monomial_expr
+from derive.model import expr as e
+from derive.model.binding import substitute
+from derive.prove.stability.system import System
+
+MAX_TERMS = 130
+
+_ANTIDERIVATIVES: dict[str, Callable[[e.Expr], e.Expr]] = {
+    "sin": lambda u: -e.call("cos", u),
+    "cos": lambda u: -e.call("sin", u),
+    "exp": lambda u: e.call("exp", u),
+    "sinh": lambda u: e.call("cosh", u),
+    "tanh": lambda u: e.call("log", e.call("cosh", u)),
+    "tan": lambda u: -e.call("log", e.call("cos", u)),
+    "sigmoid": lambda u: e.call("softplus", u),
+    "atan": lambda u: u * e.call("atan", u) - e.call("log", 1 + u**2) / 2,
+    "relu": lambda u: e.call("relu", u) ** 2,
+}
+
+
+def monomials(system: System, *degrees: int) -> list[e.Expr]:
+    picks = (pick for degree in degrees for pick in combinations_with_replacement(system.offsets, degree))
+    return [system.algebra.normal(e.mul(*pick)).expr for pick in picks]
+
+
+def powers(system: System, *degrees: int) -> list[e.Expr]:
+    return [u**degree for degree in degrees for u in system.offsets]
+
+
+def _flattened(system: System, expr: e.Expr) -> e.Expr:
+    """Less its tangent plane at the point."""
+    tangent = (system.at_point(system.slope(expr, u).expr).expr * u for u in system.offsets)
+    rest = system.algebra.normal(-system.at_point(expr).expr - e.add(*tangent))
+    is_negative = isinstance(expr, e.Mul) and expr.factors[0] is e.MINUS_ONE
+    return rest.expr + expr if is_negative else expr + rest.expr
+
+
+def _antiderivative(system: System, part: e.Expr, u: e.Var) -> e.Expr | None:
+    import sympy
+
+    from derive.model.errors import InputError
+    from derive.model.load import parse_expression
+    from derive.model.symbolic import to_sympy
+
+    converted = to_sympy(part, system.model, evaluate=True)
+    (symbol,) = converted.free_symbols
+    found = sympy.integrate(converted, symbol, manual=not converted.is_rational_function())
+    try:
+        integral = parse_expression(system.model, f"integral({found}, {symbol}, 0, 1)".replace("Abs", "abs"))
+    except InputError:
+        return None
+    assert isinstance(integral, e.Integral)
+    return substitute(integral.integrand.body, {integral.integrand.vars[0]: u})
+
+
+def _nonlinear_parts(system: System) -> Iterator[e.Expr]:
+    """Each function value in the dynamics, and each product without constants that holds one."""
+    for speed in system.speeds:
+        for monomial, _ in speed.ordered:
+            moving = frozenset(factor for factor in monomial if factor[0].free)
+            yield from (atom for atom in Poly.monomial(moving).atoms if isinstance(atom, e.Call))
+            for u in system.offsets:
+                own = frozenset(factor for factor in moving if factor[0].free == {u})
+                if any(atom is not u for atom, _ in own):
+                    yield monomial_expr(own)
+
+
+def integrals(system: System) -> list[e.Expr]:
+    """Terms that are 0 and flat at the point: the potentials of the nonlinearities, and barriers."""
+    found = []
+    for part in dict.fromkeys(_nonlinear_parts(system)):
+        if isinstance(part, e.Call) and part.function in _ANTIDERIVATIVES:
+            found.append(_ANTIDERIVATIVES[part.function](part.args[0]))
+        elif len(part.free) == 1 and not part.names and system.is_flow:
+            found.append(_antiderivative(system, part, *part.free) or e.ZERO)
+    for bound in system.bounds:
+        if bound.op in ("<", ">"):
+            gap = bound.left - bound.right if bound.op == ">" else bound.right - bound.left
+            found.append(-e.call("log", system.algebra.normal(gap).expr))
+    return [term for term in dict.fromkeys(_flattened(system, term) for term in found) if term.free]
+
+
+def _with_parameters(system: System, terms: list[e.Expr]) -> Iterator[list[e.Expr]]:
+    yield terms
+    for degree in (1, 2) if system.parameters else ():
+        picks = (p for k in range(degree + 1) for p in combinations_with_replacement(system.parameters, k))
+        yield [e.mul(*pick, term) for pick in picks for term in terms]
+
+
+def bases(system: System) -> Iterator[list[e.Expr]]:
+    """From short and plain to long."""
+    squares, quadratic = powers(system, 2), monomials(system, 2)
+    degree = max(speed.degree for speed in system.speeds) + 1
+    higher = powers(system, *range(3, max(4, min(degree, 8)) + 1))
+
+    def families() -> Iterator[list[e.Expr]]:
+        yield squares
+        special = integrals(system)
+        yield [*squares, *special, *higher]
+        yield [*quadratic, *special, *higher]
+        yield [*quadratic, *special, *(e.call("log", 1 + square) for square in squares)]
+        yield [*monomials(system, 2, 3, 4), *special, *powers(system, 6)]
+
+    for family in families():
+        yield from (terms for terms in _with_parameters(system, family) if len(terms) <= MAX_TERMS)
