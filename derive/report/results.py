@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from derive.examples.results import ExampleResult
+    from derive.examples.results import Checked, ExampleResult
     from derive.model.model import Model
     from derive.prove.verdict import Verdict
 
@@ -56,6 +56,10 @@ class ModelReport:
         ]
 
     @property
+    def status(self) -> str:
+        return next((status for status in (FAILED, UNKNOWN) if status in self.statuses), OK)
+
+    @property
     def exit_status(self) -> int:
         return exit_status(self.statuses)
 
@@ -67,3 +71,7 @@ class ModelReport:
             "steps": [verdict.as_json() for verdict in self.steps],
             "examples": [example.as_json() for example in self.examples],
         }
+
+
+def value_status(value: Checked) -> str:
+    return OK if value.is_expected else UNKNOWN if value.verdict == UNKNOWN else FAILED

@@ -8,6 +8,7 @@ from derive.calculus.algebra import Algebra, algebra_of
 from derive.calculus.conditions import conditions_of
 from derive.calculus.simplify.fold import Folder, is_condition
 from derive.calculus.simplify.surface import Surface
+from derive.calculus.simplify.systems import solved
 from derive.calculus.simplify.trees import (
     MAX_SIZE,
     MAX_TERMS,
@@ -17,6 +18,7 @@ from derive.calculus.simplify.trees import (
     terms_when_expanded,
     tidy,
     unfolding,
+    worked_body,
 )
 from derive.model import expr as e
 from derive.model.binding import readable, rewrite
@@ -75,7 +77,13 @@ def _shortest(algebra: Algebra, asked: e.Expr, lowered: e.Expr, barred: set[str]
                 options.append(inside := tidy(rewrite(start, partial(_shortened_inside, folder))))
                 options += map(folder.shortened, dict.fromkeys([start, inside]))
         best = next(o for o in sorted(options, key=size) if _confirmed(algebra, o, plain))
+        if solution := solved(folder, best):
+            best = min(best, _confirmed_or(algebra, folder.shortened(solution[1]), solution[1]), key=size)
     return best
+
+
+def _confirmed_or(algebra: Algebra, shorter: e.Expr, plain: e.Expr) -> e.Expr:
+    return shorter if _confirmed(algebra, shorter, plain) else plain
 
 
 def _is_small(algebra: Algebra, expr: e.Expr) -> bool:
@@ -103,11 +111,7 @@ def _shortened_inside(folder: Folder, node: e.Expr) -> e.Expr:
 
 def _unfoldings(algebra: Algebra, expr: e.Expr, moved: set[str]) -> Iterator[e.Expr]:
     """The expression with more and more names put in: first those that a step moves, whose old values cancel."""
-    calculus = algebra.calculus
-
-    def body(entry: e.Ref) -> e.Expr:
-        return tidy(calculus.graph.explicit(body_of(calculus, entry)))
-
+    body = partial(worked_body, algebra.calculus)
     yield expr
     if isinstance(expr, e.Add):
         last = e.factors_of(expr.terms[-1])[-1]

@@ -7,7 +7,7 @@ from itertools import islice, product
 from derive.calculus.poly import Monomial, Poly
 from derive.calculus.simplify.arrange import Arranger
 from derive.calculus.simplify.surface import Surface
-from derive.calculus.simplify.trees import body_of, size, tidy
+from derive.calculus.simplify.trees import size, worked_body
 from derive.model import expr as e
 from derive.model.errors import TooLarge
 from derive.model.model import Model
@@ -50,15 +50,15 @@ class Folder:
     def folded(self, poly: Poly) -> Poly:
         while 0 < len(poly.terms) <= MAX_FOLDED_TERMS:
             options = [
-                (self._weight(shorter), entry.name, shorter) for entry, shorter in self._divisions(poly)
+                (self.weight(shorter), entry.name, shorter) for entry, shorter in self._divisions(poly)
             ]
-            if not options or (best := min(options, key=lambda option: option[0]))[0] >= self._weight(poly):
+            if not options or (best := min(options, key=lambda option: option[0]))[0] >= self.weight(poly):
                 break
             _, name, poly = best
             self.used[name] = None
         return poly
 
-    def _weight(self, poly: Poly) -> int:
+    def weight(self, poly: Poly) -> int:
         return sum(1 + sum(size(self.surface.revealed(atom)) for atom, _ in m) for m in poly.terms)
 
     def _divisions(self, poly: Poly) -> Iterator[tuple[e.Ref, Poly]]:
@@ -72,17 +72,12 @@ class Folder:
             for chosen in islice(product(*choices), _MAX_ENTRIES):
                 entry = e.Ref(definition.name, chosen)
                 with suppress(TooLarge):
-                    body = self.surface.normal(
-                        tidy(self.calculus.graph.explicit(body_of(self.calculus, entry)))
-                    )
+                    body = self.surface.normal(worked_body(self.calculus, entry))
                     for lead, _ in body.ordered[:_MAX_DIVISIONS]:
-                        if (
-                            lead
-                            and (divided := self._divided(poly, Poly.atom(entry), body, lead)) is not poly
-                        ):
+                        if lead and (divided := self.divided(poly, Poly.atom(entry), body, lead)) is not poly:
                             yield entry, divided
 
-    def _divided(self, poly: Poly, name: Poly, body: Poly, lead: Monomial) -> Poly:
+    def divided(self, poly: Poly, name: Poly, body: Poly, lead: Monomial) -> Poly:
         """With `name == body` solved for the monomial `lead`, and put in."""
         gap = (name - body).scaled(1 / body.terms[lead])
         for _ in range(_MAX_DIVISIONS):

@@ -112,6 +112,11 @@ def body_of(calculus: Calculus, entry: e.Ref) -> e.Expr:
     return calculus.definition(entry.name).at(entry.subs)
 
 
+def worked_body(calculus: Calculus, entry: e.Ref) -> e.Expr:
+    """The same in the author's names alone."""
+    return tidy(calculus.graph.explicit(body_of(calculus, entry)))
+
+
 def unfolding(expr: e.Expr, names: Collection[str], body: Callable[[e.Ref], e.Expr]) -> e.Expr:
     """With these definitions put in, wherever they come up."""
 

@@ -1,0 +1,68 @@
+"""Sentences and displays with formulas in them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from derive.model import expr as e
+from derive.model.binding import readable
+from derive.model.text import SUM, is_chain
+from derive.report.blocks import Chain, Inline, Link, Maths, Paragraph, Styled, listed
+from derive.report.maths.boxes import Row
+from derive.report.maths.notation import Notation, relation
+
+
+class Voice(Notation):
+    def say(self, template: str, *parts: Any) -> Inline:
+        """Each `{}` takes a formula, text, a sentence, or a list of these."""
+        first, *rest = template.split("{}")
+        filled = (
+            piece for part, after in zip(parts, rest, strict=True) for piece in (*self._inline(part), after)
+        )
+        return tuple(piece for piece in (first, *filled) if piece != "")
+
+    def _inline(self, part: Any) -> Inline:
+        if isinstance(part, list):
+            return listed(map(self._inline, part))
+        if isinstance(part, e.Expr):
+            return (Maths(self(part)),)
+        return (part,) if isinstance(part, str | Maths | Styled) else part
+
+    def paragraph(self, template: str, *parts: Any) -> Paragraph:
+        return Paragraph(self.say(template, *parts))
+
+    def called(self, names: Iterable[str]) -> list[Maths]:
+        return [Maths(self.name(name)) for name in names]
+
+    def definition_of(self, names: Iterable[str]) -> Inline:
+        called = self.called(dict.fromkeys(names))
+        return self.say("definitions of {}" if called[1:] else "definition of {}", called)
+
+    def side(self, expr: e.Expr) -> Row:
+        return self.at(readable(expr), SUM)
+
+    def link(self, op: str, expr: e.Expr, reason: Inline = ()) -> Link:
+        return Link((relation(op), *self.side(expr)), reason)
+
+    def display(self, formula: e.Expr, remark: Inline = ()) -> Chain:
+        """A formula on lines of its own."""
+        if isinstance(formula, e.Forall) and isinstance(formula.body, e.Cmp):
+            every = self.say("for all {}", list(formula.vars))
+            return self.display(formula.body, self.say("{} {}", every, remark) if remark else every)
+        parts = formula.parts if isinstance(formula, e.And) and is_chain(formula.parts) else (formula,)
+        if links := [part for part in parts if isinstance(part, e.Cmp)]:
+            return Chain(self.side(links[0].left), [self.link(link.op, link.right, remark) for link in links])
+        return Chain((), [Link(self(formula), remark)])
+
+    def setting(self, name: str, value: Any) -> Maths:
+        """`name = value`, where the value is an Expr or nested tuples of them."""
+        symbol = self.model.symbols.get(name)
+        left = (
+            self(e.Apply(name, 0, (e.Var("z", e.REAL),)))
+            if symbol and symbol.domain.function
+            else self.name(name)
+        )
+        return Maths((*left, relation("=="), *self.value(value)))
+
+
+def code(text: str) -> Styled:
+    return Styled(text, "code")

@@ -1,0 +1,111 @@
+"""A worked example as an answer sheet: each substitution, a table of the steps, and the printed numbers judged."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from derive.examples.results import Checked, ExampleResult, Line, Number, WorkedStage
+from derive.model import expr as e
+from derive.model.model import Model
+from derive.model.values import map_entries
+from derive.report.blocks import Block, Chain, Inline, Link, Maths, Statement, Styled, Table, counted
+from derive.report.maths.boxes import width
+from derive.report.preliminaries import remarks
+from derive.report.proofs.counterexample import settings
+from derive.report.results import value_status
+from derive.report.voice import Voice, code
+
+_ONE_LINE = 36  # ems
+
+
+def _as_exprs(value: Any) -> Any:
+    return map_entries(
+        value, lambda number: number.expr if isinstance(number, Number) else e.Ref("undefined", ())
+    )
+
+
+def _line(voice: Voice, line: Line) -> Chain:
+    forms = [("==", line.formula), ("==" if line.is_exact else "≈", line.substituted)]
+    forms.append(("==" if line.value.is_exact and line.is_exact else "≈", line.value.expr))
+    rows = [voice.link(op, expr).row for op, expr in forms if expr is not None]
+    first = voice.side(e.Next(line.quantity, "") if line.is_update else line.quantity)
+    merged = [rows[0]]
+    for row in rows[1:]:
+        if width(first) + width(merged[-1]) + width(row) <= _ONE_LINE:
+            merged[-1] += row
+        else:
+            merged.append(row)
+    return Chain(first, [Link(row) for row in merged])
+
+
+def _steps_table(voice: Voice, stage: WorkedStage) -> Table:
+    labels = ((e.Next(e.Ref(c.name, ()), "") if c.is_update else e.Ref(c.name, ())) for c in stage.columns)
+    rows: list[list[Inline]] = []
+    for before, row in zip((None, *stage.rows), stage.rows, strict=False):
+        if before and row.number > before.number + 1:
+            rows.append([("…",)] * (len(stage.columns) + 1))
+        rows.append([(f"{row.number:,}",), *((Maths(voice.value(_as_exprs(cell))),) for cell in row.cells)])
+    return Table([("step",), *(voice.say("{}", label) for label in labels)], rows)
+
+
+def _stage(voice: Voice, stage: WorkedStage, is_alone: bool) -> Iterator[Block]:
+    text = () if is_alone else voice.say("{} ", Styled(f"Stage {stage.number}.", "emphasis"))
+    text += voice.say("Set {}. ", settings(voice, stage.given)) if stage.given else ()
+    if stage.step:
+        text += voice.say(
+            "Apply {} {}.", code(stage.step), "once" if stage.count == 1 else counted(stage.count, "time")
+        )
+    yield from [voice.paragraph("{}", text)] * bool(text)
+    for step in stage.steps:
+        sample = settings(voice, {name: _as_exprs(value) for name, value in step.sample.items()})
+        if sample or stage.count > 1:
+            yield voice.paragraph(
+                "Step {}{}:", str(step.number), voice.say(", with {}", sample) if sample else ""
+            )
+        yield from (_line(voice, line) for line in step.lines)
+    if stage.rows:
+        yield _steps_table(voice, stage)
+    yield from [voice.paragraph("{}", stage.note)] * bool(stage.note)
+    yield from [voice.paragraph("At the end:")] * bool(stage.step and stage.lines)
+    yield from (_line(voice, line) for line in stage.lines)
+
+
+def _judged(voice: Voice, values: Iterable[Checked]) -> Iterator[Block]:
+    rows: list[list[Inline]] = []
+    notes = []
+    for value in values:
+        computed = voice.say("{}", value.computed.expr if value.computed else "none")
+        verdict = Styled(
+            value.verdict + " (erratum)" * (value.is_erratum and value.verdict == "mismatch"),
+            value_status(value),
+        )
+        rows.append(
+            [
+                (str(value.stage),),
+                voice.say("{}", value.quantity),
+                (value.printed.replace("-", "−"),),
+                computed,
+                (verdict,),
+            ]
+        )
+        if value.remark:
+            notes.append(
+                voice.paragraph(
+                    "Stage {}, {}: {}.", str(value.stage), value.quantity, value.remark.replace("`", "")
+                )
+            )
+    if rows:
+        yield Table([(title,) for title in ("stage", "quantity", "printed", "computed", "verdict")], rows)
+    yield from notes
+
+
+def worked_example(model: Model, result: ExampleResult) -> Iterator[Block]:
+    """What floating point did is left out, since that can differ from one machine to the next."""
+    voice = Voice(model)
+    title = [voice.paragraph("{}", Styled(result.title.rstrip(".") + ".", "emphasis"))] * bool(result.title)
+    yield Statement("example", result.id, [*title, *remarks(voice, result)])
+    for stage in result.solution:
+        yield from _stage(voice, stage, len(result.solution) == 1)
+    yield from _judged(voice, result.values)
+    yield from (
+        voice.paragraph("{}", text.replace("`", "")) for text in (result.failure, result.doubt) if text
+    )
