@@ -4,7 +4,7 @@ Each plan (a choice of sizes) turns the claim into a short scalar program. Simpl
 first, then floating-point descent whose results are made exact. Nothing is returned that the kernel refuses.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
@@ -21,15 +21,18 @@ from derive.prove.budget import Budget, OutOfTime
 from derive.prove.refute.exact import Exact
 from derive.prove.refute.plans import plans
 from derive.prove.refute.problem import Problem
-from derive.prove.refute.sampling import sampled_points, shrunk
+from derive.prove.refute.sampling import sampled_points
+from derive.prove.refute.shrinking import awkwardness, shrunk
 from derive.prove.refute.trajectories import long_runs
 
 T = TypeVar("T")
 Candidates = Iterator[tuple[Problem, list[Exact]]]
 
 _SAMPLING_WORK = (24_000, 150_000, 600_000)  # operations, shared among the plans of one effort
-_LARGEST_COST = (3_000, 20_000, 100_000)
-_REFUSALS_PER_SEARCH = 4
+_LARGEST_COST = (1_500, 10_000, 50_000)  # of a plan that a larger one may follow
+_SECOND_LOOK_WORK = 20_000
+_REFUSALS_PER_PLAN = 4
+_TIDY = 20  # the awkwardness of a point that needs no second look
 
 
 def find_counterexample(model: Model, claim: Claim, budget: Budget) -> Counterexample | None:
@@ -54,54 +57,80 @@ def find_counterexample(model: Model, claim: Claim, budget: Budget) -> Counterex
                     filter(None, map(checked, long_runs(model, claim, budget.share(0.4)))), None
                 ):
                     return found
-        return _first(_candidates(model, claim, True, budget), evidence_at)
+        return _Search(model, claim, True, budget).first(evidence_at)
 
 
 def find_witness(model: Model, claim: Claim, budget: Budget) -> dict[str, Any] | None:
     """Values that meet the givens."""
 
     def witness_at(problem: Problem, point: list[Exact]) -> dict[str, Any] | None:
-        with suppress(Invalid, Undecided, Undefined):
-            return values if meets_givens(model, claim, values := problem.values(point)) else None
-        return None
+        values = problem.values(point)
+        return values if meets_givens(model, claim, values) else None
 
     with ctx.workprec(128):
-        return _first(_candidates(model, claim, False, budget), witness_at)
+        return _Search(model, claim, False, budget).first(witness_at)
 
 
-def _first(candidates: Candidates, accept: Callable[[Problem, list[Exact]], T | None]) -> T | None:
-    for problem, point in candidates:
-        simpler = point
-        with suppress(OutOfTime):
-            simpler = shrunk(problem, point)
-        for attempt in (simpler, point) if simpler != point else (point,):
-            with suppress(TooLarge):
-                if (found := accept(problem, attempt)) is not None:
-                    return found
-    return None
+class _Search:
+    def __init__(self, model: Model, claim: Claim, refuting: bool, budget: Budget) -> None:
+        self.model, self.claim, self.refuting, self.budget = model, claim, refuting, budget
+        self.problems: list[Problem] = []
+
+    def first(self, accept: Callable[[Problem, list[Exact]], T | None]) -> T | None:
+        """What `accept` makes of the first point that it takes, or of a simpler one."""
+        for refusals, (problem, point) in enumerate(self._candidates()):
+            options = [(problem, point)]
+            with suppress(OutOfTime):
+                options.append((problem, shrunk(problem, point)))
+                if self.refuting and not refusals:
+                    options += self._second_look(*options[-1])
+            for option in dict.fromkeys((p, tuple(x)) for p, x in sorted(options, key=_untidiness)):
+                with suppress(Invalid, Undecided, Undefined, TooLarge):
+                    if (found := accept(option[0], list(option[1]))) is not None:
+                        return found
+        return None
+
+    def _second_look(self, problem: Problem, point: list[Exact]) -> Candidates:
+        """A counterexample is there to be read, so smaller sizes and simpler numbers get another chance."""
+        extent = _extent(problem, point)
+        rivals = [other for other in self.problems if _extent(other) < extent][:3]
+        if awkwardness(point) > _TIDY + len(point):
+            rivals.append(problem)
+        for rival in rivals:
+            points = sorted(islice(sampled_points(rival, _SECOND_LOOK_WORK, -1), 12), key=awkwardness)
+            yield from ((rival, shrunk(rival, other)) for other in points[:2])
+
+    def _candidates(self) -> Candidates:
+        effort, too_large = self.budget.effort, float("inf")
+        planned = list(plans(self.model, self.claim, effort, self.refuting))
+        work = _SAMPLING_WORK[effort] // max(4, len(planned))
+        for seed, plan in enumerate(planned, 1000 * effort):
+            extent = float("inf") if plan.blocks else sum(plan.listed.values()) * (plan.steps + 1)
+            if extent >= too_large and not plan.blocks:
+                continue
+            try:
+                problem = Problem(self.model, self.claim, plan, self.refuting, self.budget)
+            except TooLarge:
+                too_large = min(too_large, extent)
+                continue
+            if problem.cost > _LARGEST_COST[effort]:
+                too_large = min(too_large, extent + 1)
+            if not problem.is_impossible:
+                self.problems.append(problem)
+                points = islice(sampled_points(problem, work, seed), _REFUSALS_PER_PLAN)
+                yield from ((problem, point) for point in points)
+        if effort:
+            from derive.prove.refute.numerical import descended_points
+
+            yield from descended_points(self.problems, self.budget)
 
 
-def _candidates(model: Model, claim: Claim, refuting: bool, budget: Budget) -> Candidates:
-    effort, problems = budget.effort, []
-    planned = list(plans(model, claim, effort, refuting))
-    too_large = float("inf")
-    for seed, plan in enumerate(planned):
-        if not plan.blocks and (extent := sum(plan.listed.values()) * (plan.steps + 1)) >= too_large:
-            continue
-        try:
-            problem = Problem(model, claim, plan, refuting, budget)
-        except TooLarge:
-            too_large = too_large if plan.blocks else extent
-            continue
-        if problem.cost > _LARGEST_COST[effort] // 2 and not plan.blocks:
-            too_large = extent + 1
-        if not problem.is_impossible:
-            problems.append(problem)
-            points = sampled_points(
-                problem, _SAMPLING_WORK[effort] // max(4, len(planned)), 1000 * effort + seed
-            )
-            yield from ((problem, point) for point in islice(points, _REFUSALS_PER_SEARCH))
-    if effort:
-        from derive.prove.refute.numerical import descended_points
+def _extent(problem: Problem, point: Sequence[Exact] = ()) -> int:
+    """The sizes and the steps together. Without a point, blocks count at their shortest."""
+    plan = problem.layout.plan
+    lengths = [int(point[n]) if point else 2 for n in range(sum(plan.blocks.values()))]
+    return sum(plan.listed.values()) + sum(lengths) + plan.steps
 
-        yield from descended_points(problems, budget)
+
+def _untidiness(option: tuple[Problem, list[Exact]]) -> int:
+    return 60 * _extent(*option) + awkwardness(option[1])

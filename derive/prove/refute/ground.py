@@ -1,4 +1,4 @@
-"""Expressions to tape nodes. The result only guides the search: the kernel judges every point that is found."""
+"""Expressions to tape nodes. They only guide the search: the kernel judges every point that is found."""
 
 from __future__ import annotations
 
@@ -101,6 +101,8 @@ class State:
             case e.Num(value):
                 return tape.number(exact(value))
             case e.Var(_, axis):
+                if axis in self.layout.plan.blocks:
+                    raise TooLarge("an index is used as a number, so the entries of a block differ")
                 return tape.number(bound[expr]) if axis else bound[expr]
             case e.Add(terms):
                 return tape.add([self._node(term, bound) for term in terms])
@@ -133,6 +135,14 @@ class State:
     def _formula(self, expr: e.Expr, bound: Bound) -> int:
         tape = self.tape
         match expr:
+            case e.Cmp("==" | "!=" as op, left, right) if any(map(self.model.axis_of, (left, right))) and all(
+                isinstance(side, e.Num) or self.model.axis_of(side) for side in (left, right)
+            ):
+                first, second = (
+                    tape.number(bound[s]) if isinstance(s, e.Var) else self._node(s, bound)
+                    for s in (left, right)
+                )
+                return tape.test(tape.subtract(first, second), op)
             case e.Cmp(op, left, right):
                 return tape.test(tape.subtract(self._node(left, bound), self._node(right, bound)), op)
             case e.And(parts) | e.Or(parts):

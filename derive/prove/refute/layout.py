@@ -1,7 +1,7 @@
 """The unknowns that stand for a model's symbols, at one choice of sizes.
 
-A long axis is a few listed positions followed by blocks. All entries of a block are equal and its length is an
-unknown, so one short program covers every size at once.
+A long axis is a few listed positions followed by blocks. All entries of a block are equal and its length is
+an unknown, so one short program covers every size at once.
 """
 
 from collections.abc import Callable, Iterable, Mapping

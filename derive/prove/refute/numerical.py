@@ -1,8 +1,7 @@
-"""The numerical search: descend on how far a point is from meeting a problem, then make the best points exact."""
+"""The numerical search: descend on how far a point is from meeting a problem, then make it exact."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from random import Random
 
 import numpy as np
@@ -41,11 +40,12 @@ def descended_points(problems: Sequence[Problem], budget: Budget) -> Iterator[tu
         with np.errstate(all="ignore"), suppress(StopIteration, TooLarge):
             found = next(turns)
             pending.append((problem, turns))
-            yield from ((problem, point) for point in found)
+            if found:
+                yield problem, found
 
 
 def _miss(tape: Tape, formula: int, relative: bool) -> int:
-    """Negative where a formula holds with room. A relative miss does not fade where all the terms are small."""
+    """Negative where a formula holds with room. A relative miss does not fade with the terms."""
     kind, args, op = tape.operations[formula]
     if kind != "test":
         sign = 1 if kind == "all" else -1
@@ -68,8 +68,8 @@ class _Search:
         self.generator = np.random.default_rng(budget.effort)
         self.rounds = (90 + 6 * min(len(problem.unknowns), 20)) * budget.effort
 
-    def turns(self) -> Iterator[list[Exact]]:
-        """After each descent, the exact points that it gave."""
+    def turns(self) -> Iterator[list[Exact] | None]:
+        """After each descent, the exact point that it gave, if any."""
         landmarks = None
         for turn in range(2 if self.budget.effort == 1 else 6):
             for branch in self.problem.branches:
@@ -112,13 +112,13 @@ class _Search:
         return points
 
     def _starts(self, merit: Function) -> Floats:
-        """The best of a large sample, and as many more that are taken as they come."""
+        """The best of a large sample, and others taken as they come."""
         points = self._drawn(max(_STARTS, min(2000, 2_000_000 // self.problem.cost)))
         best = np.argsort(merit.forward(points)[merit.root], kind="stable")[: _STARTS // 3]
         return np.hstack([points[:, best], points[:, : _STARTS - len(best)]])
 
     def _landmarks(self) -> Floats:
-        """Points where a denominator, an exponent or a threshold is nearest 0: needles and kinks hide there."""
+        """Where a denominator, an exponent or a threshold is nearest 0: needles and kinks hide there."""
         tape, inner = self.tape, list[int]()
         for _, kind, args, data in self.problem.program:
             if (kind == "call" and args) or (kind == "power" and (data < 0 or data.q != 1)):
@@ -140,24 +140,25 @@ class _Search:
                 )
         return np.hstack(found)
 
-    def _from(self, starts: Floats, merit: Function, branch: Sequence[int]) -> list[Exact]:
+    def _from(self, starts: Floats, merit: Function, branch: Sequence[int]) -> list[Exact] | None:
         enough = -1e-9 if not self.problem.sides(branch, "==") else -0.999 * real(_CLEAR)
         points, values = descend(merit, self.chart, starts, self.rounds, self.budget.share(0.7), enough)
         close = self._distinct(points, values)
         for point in close:
             if found := rounded_point(self.solver, branch, point):
-                return [found]
+                return found
         can_tie = self.problem.sides(branch, "==", "<=", ">=")
         for point in close[: self.budget.effort] if can_tie else ():
             snapped, held = self._snapped(point, merit)
             if found := rounded_point(self.solver, branch, snapped):
-                return [found]
-            if polished := list(islice(polished_points(self.problem, branch, snapped, held), 1)):
-                return polished
-        return []
+                return found
+            for near, fixed in ((snapped, held), (point, self._idle(merit)))[: 1 + (snapped != point)]:
+                if polished := next(polished_points(self.problem, branch, near, fixed), None):
+                    return polished
+        return None
 
     def _distinct(self, points: Floats, values: Floats) -> list[list[float]]:
-        """The best few points that nearly meet the problem, no two alike; of equally good ones, the smallest."""
+        """The best few points that nearly meet the problem, no two alike."""
         chosen: list[Floats] = []
         for lane in np.lexsort((np.abs(points).max(axis=0), values)):
             point = points[:, lane]
@@ -168,16 +169,20 @@ class _Search:
                 break
         return [point.tolist() for point in chosen]
 
-    def _snapped(self, near: list[float], merit: Function) -> tuple[list[float], set[int]]:
-        """Where ties form a curve or a surface: set unknowns to simple values while the others can make up for it."""
-        point, unknowns = np.array(near), self.problem.unknowns
+    def _idle(self, merit: Function) -> set[int]:
+        """The unknowns that a descent does not move."""
         involved = members(self.tape.support[merit.root])
-        held = {n for n, unknown in enumerate(unknowns) if not unknown.is_continuous or n not in involved}
+        return {n for n, u in enumerate(self.problem.unknowns) if not u.is_continuous or n not in involved}
+
+    def _snapped(self, near: list[float], merit: Function) -> tuple[list[float], set[int]]:
+        """Where ties form a surface: make unknowns simple for as long as the others can make up for it."""
+        point, unknowns = np.array(near), self.problem.unknowns
+        held = self._idle(merit)
         for _ in range(min(len(unknowns), 4 * self.budget.effort)):
             options = [
                 (n, real(rounded(unknowns[n], fraction(float(point[n])), tolerance)))
                 for tolerance in (fmpq(1, 2), fmpq(1, 10), fmpq(1, 100))
-                for n in involved
+                for n in range(len(unknowns))
                 if n not in held
             ][:_STARTS]
             if not options:

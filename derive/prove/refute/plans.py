@@ -23,7 +23,10 @@ def _nesting(model: Model, claim: Claim, axis: str) -> int:
 
 def _small_sizes(least: Mapping[str, int], effort: int) -> list[dict[str, int]]:
     """Equal sizes, then sizes that differ."""
-    equal = [[length] * len(least) for length in ((1, 2, 3), (1, 2, 3, 4), (2, 3, 5, 1, 8, 13, 30))[effort]]
+    equal = [
+        [length] * len(least)
+        for length in ((1, 2, 3), (1, 2, 3, 4), (2, 3, 5, 1, 8, 13, 30, 64, 300))[effort]
+    ]
     mixed = sorted(islice(product((1, 2, 3), repeat=len(least)), 300), key=sum)[: (4, 8, 12)[effort]]
     rows = sorted([*equal, *map(list, mixed)], key=sum) if effort < 2 else [*equal, *map(list, mixed)]
     fitted = (

@@ -21,7 +21,7 @@ _SMALL_BITS = 36  # of a fraction that is believed
 def polished_points(
     problem: Problem, branch: Sequence[int], near: Sequence[float], held: set[int]
 ) -> Iterator[list[Exact]]:
-    """Points that meet the problem at a tie close to `near`. The held unknowns are simple fractions already."""
+    """Points that meet the problem at a tie close to `near`. Held unknowns are simple already."""
     point = [rounded(u, fraction(x), fmpq(1, 10**9)) for u, x in zip(problem.unknowns, near, strict=True)]
     free = [n for n in range(len(point)) if n not in held]
     sides = problem.sides(branch, "<=", ">=")
@@ -30,7 +30,7 @@ def polished_points(
     reading = Reading(problem.tape.program(*sides), point)
     ties = [*problem.sides(branch, "=="), *(side for side in sides if abs(reading[side]) < fmpq(1, 10**5))]
     tape = problem.tape
-    # A lone inequality that only touches 0 has a stationary point there; otherwise the ties have a common root.
+    # A lone inequality that only touches 0 is stationary there; otherwise the ties have a common root.
     targets = [
         *(ties if len(ties) == 1 and ties[0] in sides else ()),
         tape.add(tape.power(t, 2) for t in ties),

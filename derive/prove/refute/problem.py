@@ -50,6 +50,11 @@ class Problem:
             demands += [state.of(formula) for formula in self._assumptions(model)]
         if refuting:
             demands.append(self.tape.negate(self.states[-1].of(conditions.demanded(claim.show))))
+        if claim.under and not plan.blocks:
+            # A start for a run needs unknowns for all that the step reads.
+            for name in dict.fromkeys(assignment.target.name for assignment in model.steps[claim.under]):
+                for position in self.layout.every_position(model.shape_of(name)):
+                    self.states[0].entry_after_step(name, position)
         self.target = self.tape.join("all", demands)
         self.unknowns = list(self.layout.unknowns)
         self.parts = [part for part in self.tape.parts("all", self.target) if not self._absorb(part)]

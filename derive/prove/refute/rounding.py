@@ -1,6 +1,7 @@
 """From floating point to exact points."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from flint import fmpq
 
@@ -9,6 +10,7 @@ from derive.prove.refute.exact import Exact
 from derive.prove.refute.problem import Problem
 from derive.prove.refute.unknowns import Unknown
 
+_PATIENCE = 6  # irrational points passed over in the hope of a rational one
 _TOLERANCES = (0.3, 0.03, 3e-3, 3e-4, 3e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15)
 
 
@@ -39,7 +41,18 @@ def rounded(unknown: Unknown, value: fmpq, tolerance: fmpq) -> fmpq:
 
 
 def rounded_point(solver: Solver, branch: Sequence[int], near: Sequence[float]) -> list[Exact] | None:
-    """The coarsest rounding that meets the problem, after a move onto the equations and the bounds it misses."""
+    """The coarsest rounding that meets the problem, once moved onto its equations and bounds."""
+    found = islice(_points_met(solver, branch, near), _PATIENCE)
+    first = next(found, None)
+    is_rational = (point for point in chain([first] if first else [], found) if _is_rational(point))
+    return next(is_rational, first)
+
+
+def _is_rational(point: Sequence[Exact]) -> bool:
+    return all(isinstance(value, fmpq) for value in point)
+
+
+def _points_met(solver: Solver, branch: Sequence[int], near: Sequence[float]) -> Iterator[list[Exact]]:
     problem = solver.problem
     equations = problem.sides(branch, "==")
     for point in _roundings(problem, near):
@@ -49,14 +62,14 @@ def rounded_point(solver: Solver, branch: Sequence[int], near: Sequence[float]) 
                 continue
             reading = problem.read(moved)
             if all(reading[part] for part in problem.parts):
-                return moved
+                yield moved
+                break
             failed = [part for part in branch if not reading[part]]
             if len(missed := problem.sides(failed, "<=", ">=")) == len(failed):
                 moved = solver.solved(point, equations + missed, variant)
-                if all(isinstance(value, fmpq) for value in moved) and problem.is_met(moved):
-                    return moved
+                if _is_rational(moved) and problem.is_met(moved):
+                    yield moved
             break
-    return None
 
 
 def _roundings(problem: Problem, near: Sequence[float]) -> Iterator[list[fmpq]]:

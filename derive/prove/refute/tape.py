@@ -146,7 +146,7 @@ class Tape:
         return self._programs[roots]
 
     def degree(self, roots: Sequence[int], mask: int) -> float:
-        """The highest degree of the roots as polynomials in the unknowns of `mask`; infinite if they are not."""
+        """The roots' highest degree in the unknowns of `mask`; infinite if they are not polynomials."""
         found: dict[int, float] = {}
         for node, kind, args, data in self.program(*roots):
             if not self.support[node] & mask:

@@ -24,7 +24,7 @@ _LONGEST_FRACTION_BITS = 30_000
 
 
 def long_runs(model: Model, claim: Claim, budget: Budget) -> Iterator[Counterexample]:
-    """From starts that meet the givens. Samples are held while they may be, or taken in turn from the starts."""
+    """From starts that meet the givens. Samples are held, or taken in turn from the starts."""
     groups = []
     for plan in islice(plans(model, claim, budget.effort, False), 4):
         with suppress(TooLarge):
