@@ -28,6 +28,7 @@ DECREASES = "V decreases"
 NEVER_RISES = "V never increases"
 STAYS_ZERO = "while V stays constant, this stays 0"
 ONLY_THE_POINT = "no solution but the equilibrium does so"
+REACHES_LEVEL = "V reaches the level on this edge of the enclosure"
 BOUNDED = ("V is radially unbounded", "the level set is bounded")
 
 _PREMISES = (
@@ -105,9 +106,7 @@ class Lyapunov(ByTheorem):
                 yield Obligation("the enclosure is closed", base, system.continuous(*self.fences))
             for fence in self.fences:
                 edge = fenced.assume(e.compare(fence, "=="))
-                yield obligation(
-                    "V reaches the level on this edge of it", edge, e.compare(V, ">=", self.level)
-                )
+                yield obligation(REACHES_LEVEL, edge, e.compare(V, ">=", self.level))
             if self.fences and not system.is_flow:
                 kept = (e.compare(e.Next(fence, system.rule), "<=") for fence in self.fences)
                 yield obligation("no step jumps out of the enclosure", inside, *kept)

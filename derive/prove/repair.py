@@ -115,7 +115,7 @@ def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -
         asked = replace(claim, find=name, in_terms_of=tuple(other for other in names if other != name))
         with suppress(OutOfTime, Opaque), np.errstate(all="ignore"):
             share = budget.share(1 / (len(names) - names.index(name)), 0)
-            for condition in islice(plausible(Guesser(model, asked, share), share), 2):
+            for condition in islice(plausible(Guesser(model, asked), share), 2):
                 if not isinstance(condition, e.Cmp) or condition.op != "==":
                     yield _given(model, claim, condition, "for")
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from derive.kernel.certificate import verify
 from derive.kernel.claims import Obligation
 from derive.kernel.context import Invalid
-from derive.kernel.steps import Step
+from derive.kernel.steps import Have, Step
 from derive.kernel.theorems import ByTheorem
 from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
@@ -19,6 +19,11 @@ from derive.prove.verdict import Verdict
 T = TypeVar("T", bound=ByTheorem)
 
 ASK_SOLVER = 3  # an effort beyond the search's own
+
+
+def _key(task: Obligation) -> Any:
+    algebra = task.context.algebra
+    return task.context.facts, task.goal, *algebra.sizes.items(), *algebra.values.items()
 
 
 @dataclass
@@ -33,8 +38,7 @@ class Prover:
     _failed: set[Any] = field(default_factory=set)
 
     def prove(self, task: Obligation, budget: Budget) -> Step | None:
-        algebra = task.context.algebra
-        key = (task.context.facts, task.goal, *algebra.sizes.items(), *algebra.values.items())
+        key = _key(task)
         for effort in range(budget.effort + 1):
             if key in self._proofs or (key, effort) in self._failed:
                 continue
@@ -51,6 +55,13 @@ class Prover:
         if key not in self._proofs:
             self.stuck = task
         return self._proofs.get(key)
+
+    def prove_through(self, task: Obligation, lemma: Obligation, budget: Budget) -> None:
+        """Prove a task by way of a lemma, which has only some of its facts."""
+        if _key(task) not in self._proofs and (first := self.prove(lemma, budget.share(0.8))):
+            rest = task._replace(context=task.context.assume(lemma.goal))
+            if second := self.prove(rest, budget):
+                self._proofs[_key(task)] = Have(lemma.goal, first, second)
 
     def completed(self, draft: T, budget: Budget) -> T | None:
         try:

@@ -19,7 +19,7 @@ def decide_range(model: Model, claim: Claim, budget: Budget) -> Verdict:
 
     try:
         with np.errstate(all="ignore"):
-            search = Search(model, claim, budget)
+            search = Search(model, claim)
             if verdict := search.run(budget.share(0.95)):
                 return verdict
     except (Invalid, TooLarge, RecursionError) as error:

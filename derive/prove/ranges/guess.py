@@ -14,7 +14,7 @@ from derive.calculus.poly import Poly
 from derive.kernel.ranges import setting
 from derive.model import expr as e
 from derive.model.domain import Domain
-from derive.model.errors import InputError
+from derive.model.errors import InputError, TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.ranges.projection import Projection, roots
@@ -23,7 +23,7 @@ from derive.prove.refute import find_counterexample
 from derive.prove.stability.cloud import Cloud, Opaque, closed_form
 
 _GENERIC = [Fraction(text) for text in ("7/5", "2/7", "13/3", "1/23", "19", "5/6", "12/5")]
-_INSTANCES = 4
+_INSTANCES = 10
 
 Instance = Mapping[str, Fraction]
 
@@ -75,20 +75,27 @@ def simplest_between(low: float, high: float) -> Fraction:
 
 
 class Guesser:
-    def __init__(self, model: Model, claim: Claim, budget: Budget) -> None:
+    def __init__(self, model: Model, claim: Claim) -> None:
         self.model, self.claim, self.name = model, claim, claim.find or ""
         self.unknown, self.context = e.Ref(self.name, ()), setting(model, claim)
         self.terms = [name for name in claim.in_terms_of if name != self.name and name not in claim.fixed]
-        self.projections: list[Projection] = []
-        for view in views(model, claim):
-            with suppress(OutOfTime):
-                self.projections.append(Projection(view, budget.share(0.1 if self.projections else 0.4)))
-        edges = (
-            Poly.atom(self.unknown) - Poly.number(end) for _, end in model.symbols[self.name].domain.bounds
-        )
-        found = [*(poly for projection in self.projections for poly in projection.boundaries), *edges]
-        self.boundaries = list(dict.fromkeys(poly.primitive()[1] for poly in found))
+        self.plain = self.context.algebra.changed()
+        self._views, self._projections = views(model, claim), list[Projection]()
+        edges = model.symbols[self.name].domain.bounds
+        self.boundaries = [(Poly.atom(self.unknown) - Poly.number(end)).primitive()[1] for _, end in edges]
         self.outcomes: list[tuple[Instance, bool]] = []
+
+    def projections(self, budget: Budget) -> Iterator[Projection]:
+        """The smallest view first. Each adds its boundaries when it is first asked for."""
+        yield from list(self._projections)
+        while self._views:
+            try:
+                projection = Projection(self._views.pop(0), budget.share(0.3))
+            except (OutOfTime, TooLarge):
+                continue
+            self._projections.append(projection)
+            self.boundaries = list(dict.fromkeys([*self.boundaries, *projection.boundaries]))
+            yield projection
 
     def cloud(self, points: list[Instance]) -> Cloud:
         names = points[0].keys()
@@ -110,7 +117,7 @@ class Guesser:
             dict(zip(self.terms, pick, strict=True)) for pick in dict.fromkeys(map(tuple, picks))
         ]
         facts = e.all_of(*(fact for fact in self.context.facts if self.name not in self.model.reach(fact)))
-        fits = self.cloud(points).likely(self.context.algebra.changed(), facts)
+        fits = self.cloud(points).likely(self.plain, facts)
         least = self.context.algebra.least
         return [
             p
@@ -209,8 +216,12 @@ class Guesser:
 
     def conditions(self, budget: Budget) -> Iterator[list[Interval]]:
         """Unions of intervals, each guess resting on more tests than the one before."""
+        for _ in self.projections(budget):
+            yield from self._merged(budget)
+
+    def _merged(self, budget: Budget) -> Iterator[list[Interval]]:
         merged: list[Interval] = []
-        for instance in islice(self.instances, 3 * _INSTANCES):
+        for instance in islice(self.instances, _INSTANCES):
             found = self._intervals(instance, self.cuts(instance), budget)
             before = [dict(interval) for interval in merged]
             if len(found) == len(merged):
@@ -228,7 +239,7 @@ class Guesser:
     def _without_strays(self, interval: Interval) -> Interval:
         """Add a condition on the other symbols, if the claim has failed inside the interval."""
         points, truths = self.cloud([p for p, _ in self.outcomes]), np.array([t for _, t in self.outcomes])
-        algebra = self.context.algebra.changed()
+        algebra = self.plain
         strays = points.likely(algebra, condition_of([interval])) & ~truths
         for poly in self.boundaries if strays.any() and truths.any() else ():
             end = self._side(poly, self.outcomes[int(truths.argmax())][0])

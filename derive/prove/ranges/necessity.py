@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import combinations, islice, product
+from itertools import combinations, compress, islice, product
 
 import numpy as np
 
@@ -16,31 +16,23 @@ from derive.prove.ranges.projection import Projection, roots
 from derive.prove.stability.cloud import Cloud
 
 _MAX_COMBINATIONS = 6000
-_MAX_POINTS = 24
 
 
-def points_in(guesser: Guesser, case: e.Expr) -> Cloud:
+def points_in(guesser: Guesser, case: e.Expr) -> Cloud | None:
     """Values of the condition's symbols in this case: on its edges, near them and far away."""
     domain, points = guesser.model.symbols[guesser.name].domain, []
+    numbers = [float(node.value) for node in case.walk() if isinstance(node, e.Num)]
+    formula = e.all_of(case, *guesser.context.facts)
     for instance in guesser.instances[:5]:
-        cuts = [cut.value for cut in guesser.cuts(instance)] + [
-            float(node.value) for node in case.walk() if isinstance(node, e.Num)
-        ]
-        values = [
-            Fraction(cut + sign * step) for cut in cuts for step in (0, 1e-3, 0.3, 50) for sign in (1, -1)
-        ]
-        values += [simplest_between(low, high) for low, high in combinations(sorted(cuts), 2)]
-        values = [Fraction(round(value)) for value in values] if domain.integer else values
-        points += [
-            {**instance, guesser.name: value} for value in dict.fromkeys(values) if admits(domain, value)
-        ]
-    cloud = guesser.cloud(points)
-    cloud = cloud[cloud.likely(guesser.context.algebra.changed(), e.all_of(case, *guesser.context.facts))]
-    return (
-        cloud[np.unique(np.linspace(0, cloud.count - 1, _MAX_POINTS).round().astype(int))]
-        if cloud.count
-        else cloud
-    )
+        cuts = [cut.value for cut in guesser.cuts(instance)] + numbers
+        values = {
+            Fraction(cut + sign * step) for cut in cuts for step in (0, 1e-4, 0.1, 2, 500) for sign in (1, -1)
+        }
+        values = {Fraction(round(value)) for value in values} if domain.integer else values
+        own = [{**instance, guesser.name: value} for value in sorted(values) if admits(domain, value)]
+        inside = list(compress(own, guesser.cloud(own).likely(guesser.plain, formula))) if own else []
+        points += inside[:3] + inside[3:-3][:: len(inside) // 3 + 1] + inside[3:][-3:]
+    return guesser.cloud(points) if points else None
 
 
 def _options(projection: Projection, variable: e.Var, polys: list[Poly], gaps: list[e.Expr]) -> list[e.Expr]:
@@ -79,7 +71,7 @@ def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> I
     """The simplest first. Each breaks the claim at all of the points."""
     strict = [c for c in e.conjuncts(case) if isinstance(c, e.Cmp) and c.op in ("<", ">")]
     gaps = [c.left - c.right if c.op == ">" else c.right - c.left for c in strict[:1]]
-    for projection in guesser.projections:
+    for projection in guesser.projections(budget):
         view, cloud, picks = projection.view, points, np.zeros((1, 0), int)
         table = [_options(projection, variable, polys, gaps) for variable, polys in projection.levels]
         costs = np.zeros(1)
@@ -93,9 +85,7 @@ def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> I
             rows = (earlier[:, None] * points.count + np.arange(points.count)).ravel()
             cloud = Cloud(cloud[rows].columns | {variable: values[earlier, option].ravel()})
             picks, costs = np.column_stack([picks[earlier], option]), totals[kept]
-        works = (
-            cloud.likely(guesser.context.algebra.changed(), view.failure).reshape(len(picks), -1).all(axis=1)
-        )
+        works = cloud.likely(guesser.plain, view.failure).reshape(len(picks), -1).all(axis=1)
         seen = set()
         for pick in picks[works][:40]:
             chosen: dict[e.Var, e.Expr] = {}

@@ -51,9 +51,9 @@ def plausible(guesser: Guesser, budget: Budget) -> Iterator[e.Expr]:
 
 
 class Search:
-    def __init__(self, model: Model, claim: Claim, budget: Budget) -> None:
+    def __init__(self, model: Model, claim: Claim) -> None:
         self.model, self.claim, self.prover = model, claim, Prover(model, claim)
-        self.guesser = Guesser(model, claim, budget)
+        self.guesser = Guesser(model, claim)
         self.guesses: list[e.Expr] = []
 
     def run(self, budget: Budget) -> Verdict | None:
@@ -108,7 +108,7 @@ class Search:
 
     def _covering(self, case: e.Expr, budget: Budget) -> list[Failure] | None:
         """A counterexample for the case, or none at all if it seems empty."""
-        if not (points := points_in(self.guesser, case)).count:
+        if (points := points_in(self.guesser, case)) is None:
             return []
         candidates = []
         for failure in failures(self.guesser, case, points, budget):

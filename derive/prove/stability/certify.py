@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from derive.kernel import stability as kernel
-from derive.kernel.claims import Obligation
+from derive.kernel.claims import Obligation, assuming
 from derive.kernel.dynamics import Dynamics
 from derive.kernel.stability import Lyapunov
 from derive.model import expr as e
 from derive.prove.budget import Budget
 from derive.prove.stability.cloud import Cloud, Opaque
-from derive.prove.stability.levels import Enclosure, Growth, Rays, Reach, region_points
+from derive.prove.stability.levels import Enclosure, Growth, Rays, Reach, has_functions, region_points
+from derive.prove.stability.rounding import rounded_up
 from derive.prove.stability.system import System
 from derive.prove.theorems import Prover
 from derive.prove.verdict import Verdict
@@ -117,6 +120,8 @@ class Certifier:
             chain = self._chain(draft, is_strict, share)
             if chain is None and self.claim.within != "auto":
                 return None
+            if chain is not None:
+                self._prove_edges(draft, share.share(0.6))
             for growth in growths if chain is not None else ():
                 if verdict := self.prover.verdict(
                     self._draft(function, enclosure, growth, chain or ()), share
@@ -125,6 +130,22 @@ class Certifier:
                 if not self.prover.stuck or self.prover.stuck.label not in kernel.BOUNDED:
                     break
         return None
+
+    def _prove_edges(self, draft: Lyapunov, budget: Budget) -> None:
+        """A curved edge is too thin for interval methods, but V - level >= k*fence holds on the whole enclosure."""
+        sides = [e.compare(fence, "<=") for fence in draft.fences]
+        if draft.level is None or not sides or not has_functions(self.system.plain.normal(draft.function)):
+            return
+        fenced, plain = assuming(self.dynamics.context, *sides), self.system.plain
+        cloud = self._points[self._points.surely(plain, e.all_of(*sides))]
+        for fence, task in zip(draft.fences, self._tasks(draft, kernel.REACHES_LEVEL), strict=True):
+            if plain.normal(fence).degree > 1:
+                ratios = cloud.value(plain.normal(draft.function - draft.level).expr) / cloud.value(
+                    plain.normal(fence).expr
+                )
+                factor = rounded_up(1.5 * np.nanmax(ratios, initial=1e-3), 1)
+                lemma = e.compare(draft.function - draft.level, ">=", factor * fence)
+                self.prover.prove_through(task, Obligation(task.label, fenced, lemma), budget)
 
     def _holds(self, draft: Lyapunov, label: str, budget: Budget) -> bool:
         return all(self.prover.prove(task, budget) for task in self._tasks(draft, label)[-1:])

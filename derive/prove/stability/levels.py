@@ -161,9 +161,7 @@ class Reach:
 
     def _fences(self, level: float) -> Iterator[tuple[e.Expr, ...]]:
         system, conjuncts = self.system, e.conjuncts(self.system.region)
-        is_algebraic = not any(
-            isinstance(n, e.Call) for p in (self.poly, *system.speeds) for n in p.expr.walk()
-        )
+        is_algebraic = not any(map(has_functions, (self.poly, *system.speeds)))
         if is_algebraic:
             yield ()
         sides = [c for c in conjuncts if isinstance(c, e.Cmp) and c.op not in ("==", "!=")]
@@ -207,6 +205,10 @@ class Reach:
             if ratios[far].max(initial=0) <= 4 * ratios[~far].max(initial=1):
                 return name
         return "log"
+
+
+def has_functions(poly: Poly) -> bool:
+    return any(isinstance(node, e.Call) for node in poly.expr.walk())
 
 
 def _minor(matrix: list[list[Poly]], row: int, column: int) -> list[list[Poly]]:

@@ -170,9 +170,7 @@ class Search:
         functions = list(self._plain(near))
         if not self.claim.lyapunov and not self.is_sized:
             if (weights := self._linearised()) is not None:
-                functions += islice(
-                    Family(system, templates.monomials(system, 2)).roundings(weights), 2, 9, 2
-                )
+                functions += list(Family(system, templates.monomials(system, 2)).roundings(weights))[:7:2]
             with suppress(OutOfTime):
                 share = budget.share(0.25)
                 for most in (np.inf, 4, 0.1):
