@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from derive.console import finish, print_error, print_json, progress_bar
 
@@ -206,6 +206,9 @@ def run(
     data: Annotated[
         Path | None, option("--data", "FILE", "CSV, .npy or .npz, with a row for each step.")
     ] = None,
+    columns: Annotated[
+        str | None, option("--columns", "NAMES", "Names for the data's columns, such as x1,x2,d.")
+    ] = None,
     values: Annotated[
         list[str] | None,
         option(
@@ -286,6 +289,48 @@ def list_models(as_json: Json = False) -> None:
     else:
         width = max(map(len, titles), default=0)
         print("\n".join(f"{name:{width}}  {title}" for name, title in titles.items()))
+
+
+@app.command()
+def new(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="By default model.toml, or mlp.toml.")
+    ] = None,
+    mlp: Annotated[
+        str | None, option("--mlp", "SIZES", "A network with these layers, such as 784,128,10.")
+    ] = None,
+    activation: Annotated[
+        str | None, option("--activation", "NAME", "sigmoid, tanh, relu, softplus or any.")
+    ] = None,
+    loss: Annotated[
+        str | None, option("--loss", "NAME", "squared, cross-entropy or binary-cross-entropy.")
+    ] = None,
+) -> None:
+    """Write a starter model, or that of a layered network."""
+    from derive.design.starter import mlp_text, starter_text
+    from derive.work.files import write_model
+
+    choices = {name: word for name, word in (("activation", activation), ("loss", loss)) if word is not None}
+    if choices and mlp is None:
+        raise BadParameter("--activation and --loss go with --mlp")
+    text = starter_text() if mlp is None else mlp_text(mlp, **choices)
+    print(f"wrote {write_model(file or Path('model' if mlp is None else 'mlp'), text)}")
+
+
+@app.command()
+def separate(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table with a labelled point in each row.")],
+    label: Annotated[str | None, option("--label", "COLUMN", "Its name or number (the last).")] = None,
+    out: Annotated[Path | None, option("--out", "MODEL.toml", "Write the answer as a model.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find a separating hyperplane, or show that there is none."""
+    from derive.design import separate as design
+    from derive.work.files import write_model
+
+    result = design.separate(file, label)
+    written = f"\nwrote {write_model(out, result.model_text())}" if out else ""
+    print_json(result.as_json()) if as_json else print(result.summary() + written)
 
 
 def main() -> None:

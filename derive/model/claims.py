@@ -7,7 +7,8 @@ from pathlib import Path
 from derive.model.elaborate import Scope
 from derive.model.errors import InputError, Place, located, suggestion
 from derive.model.expr import FALSE, Expr, for_all
-from derive.model.grammar import parse, plain
+from derive.model.grammar import plain
+from derive.model.greek import spelling
 from derive.model.model import Claim, Example, Expectation, Stage
 from derive.model.schema import ClaimTable, Document, StageTable
 from derive.model.values import dimensions, read_array, read_values, sizes_of
@@ -24,14 +25,14 @@ _NEEDS = {
 
 
 def read_relation(text: str, scope: Scope) -> Expr:
-    syntax = parse(text)
+    syntax = scope.parse(text)
     free = scope.free_indices(syntax)
     return for_all(free.values(), scope.formula(syntax, free))
 
 
 def read_open(text: str, scope: Scope) -> Expr:
     """Any expression. Indices may stay free, and a bare array name stands for its general entry."""
-    syntax = parse(text)
+    syntax = scope.parse(text)
     return replace(scope, implicit={}).read(syntax, scope.free_indices(syntax))
 
 
@@ -40,7 +41,9 @@ def _listed(texts: list[str] | str) -> list[str]:
 
 
 def _one_of(name: str | None, known: Collection[str], what: str, place: Place) -> str | None:
-    if name is not None and (name := plain(name).strip()) not in known:
+    with located(place):
+        name = name and spelling(plain(name).strip(), known.__contains__)
+    if name is not None and name not in known:
         raise InputError(f"`{name}` is not {what} of this model{suggestion(name, known)}", place)
     return name
 
@@ -71,9 +74,14 @@ def _claim(table: ClaimTable, scope: Scope, document: Document, position: int) -
         at = read_values(table.at, scope)
         sizes = sizes_of({**fixed, **at}, scope) if at else sizes
     with located(place("lyapunov")):
-        lyapunov = scope.value(parse(table.lyapunov), {}) if table.lyapunov is not None else None
-    scalars = [n for n, s in scope.symbols.items() if not (s.shape or s.is_unspecified or scope.is_index(n))]
+        lyapunov = scope.value(scope.parse(table.lyapunov), {}) if table.lyapunov is not None else None
+    symbols = scope.symbols.items() if table.find is not None else ()
+    scalars = [n for n, s in symbols if not (s.shape or s.is_unspecified or scope.is_index(n))]
     terms = [_one_of(n, scalars, "a scalar symbol", place("in_terms_of")) for n in _listed(table.in_terms_of)]
+    if (expect := table.expect.strip().lower()) not in ("proved", "refuted", "vacuous"):
+        raise InputError('a claim can expect "proved", "refuted" or "vacuous"', place("expect"))
+    if table.id.startswith("domain of "):
+        raise InputError("an id that starts with `domain of` is kept for the checks on steps", place("id"))
     is_auto = isinstance(table.within, str) and table.within.strip().lower() == "auto"
     return Claim(
         id=table.id,
@@ -81,7 +89,7 @@ def _claim(table: ClaimTable, scope: Scope, document: Document, position: int) -
         given=relations("given"),
         fixed=fixed,
         sizes=sizes,
-        expect=table.expect,
+        expect=expect,
         under=_one_of(table.under, scope.steps, "a step", place("under")),
         invariant=relations("invariant"),
         initially=relations("initially"),
@@ -100,6 +108,10 @@ def _claim(table: ClaimTable, scope: Scope, document: Document, position: int) -
     )
 
 
+def _squeezed(key: str) -> str:
+    return "".join(plain(key).split())
+
+
 def _stage(table: StageTable, scope: Scope, document: Document, path: tuple[str | int, ...]) -> Stage:
     places = {key: document.place(*path, key) for key in StageTable.__struct_fields__}
     for key in ("times", "epochs", "data"):
@@ -116,14 +128,16 @@ def _stage(table: StageTable, scope: Scope, document: Document, path: tuple[str 
             data = str(Path(document.source.file).parent / table.data)
         elif table.data is not None:
             names = [_one_of(key, scope.symbols, "a symbol", places["data"]) or "" for key in table.data]
+            if len(set(names)) < len(names):
+                raise InputError("a symbol is given twice")
             data = {n: read_array(rows, n) for n, rows in zip(names, table.data.values(), strict=True)}
-    squeezed = {"".join(plain(key).split()): key for key in table.expect}
+    with located(places["expect"]):
+        squeezed = {_squeezed(key): key for key in table.expect}
     errata = set()
     for key in table.errata:
-        if (found := squeezed.get("".join(plain(key).split()))) is None:
-            raise InputError(
-                f"`{key}` is not a key of `expect`{suggestion(key, table.expect)}", places["errata"]
-            )
+        with located(places["errata"]):
+            if (found := squeezed.get(_squeezed(key))) is None:
+                raise InputError(f"`{key}` is not a key of `expect`{suggestion(key, table.expect)}")
         errata.add(found)
     expectations = []
     for key, printed in table.expect.items():

@@ -1,10 +1,11 @@
 """The symbols, definitions, steps and flows of a chain of files that extend each other."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations
 from typing import Any
 
 from derive.model.domain import Domain, parse_domain
@@ -12,6 +13,7 @@ from derive.model.elaborate import Scope, unbound
 from derive.model.errors import MAX_AXIS, MAX_DEFINITION_DEPTH, InputError, Place, located, suggestion
 from derive.model.expr import REAL, Axis, Num, Ref, Var
 from derive.model.grammar import KEYWORDS, Syntax, parse, plain
+from derive.model.greek import respelled
 from derive.model.model import Assignment, Definition, Symbol
 from derive.model.schema import Document
 
@@ -29,6 +31,12 @@ class _Equation:
 def _head(key: str) -> Syntax:
     if plain(key).strip() in KEYWORDS:
         raise InputError(f"`{key}` is a word of the language; choose another name")
+    if found := re.fullmatch(r"\s*(?:d(\w+)\s*/\s*dt|(\w+)')\s*", plain(key)):
+        raise InputError(
+            f"the key is just `{found[1] or found[2]}`: a flow gives its rate, a step its new value"
+        )
+    if re.fullmatch(r"\s*\w++([\s,]++\w++)+\s*", plain(key)):
+        raise InputError("a key is one name; join words with `_`, and give each name a line of its own")
     head = parse(key)
     if head.kind not in ("name", "entry", "call") or head.marks or (head.kind == "call" and head.subs):
         raise InputError("a key is a name, such as `x`, `w[i,j]` or `f(z)`")
@@ -54,6 +62,11 @@ def read_symbol(key: str, words: Any, place: Place) -> Symbol:
     return Symbol(head.text, tuple(shape), parse_domain(_text(words), tuple(shape)), False, words, place)
 
 
+def _can_meet(one: Ref, other: Ref) -> bool:
+    pairs = zip(one.subs, other.subs, strict=True)
+    return not any(isinstance(a, Num) and isinstance(b, Num) and a is not b for a, b in pairs)
+
+
 class Declarations:
     def __init__(self, documents: list[Document]) -> None:
         """`documents` starts with the file that extends no other."""
@@ -64,6 +77,8 @@ class Declarations:
         self._rules: dict[str, tuple[str, list[_Equation]]] = {}
         for document in documents:
             self._collect(document)
+        if not all(document.source.text.isascii() for document in documents):
+            self._respell()
         self._declare_sizes()
         names = {kind: [n for n, (k, _) in self._rules.items() if k == kind] for kind in self.rules}
         self.scope = Scope(self.symbols, self.definitions, names["step"], names["flow"])
@@ -77,7 +92,7 @@ class Declarations:
         self.rules = {kind: {name: self.rules[kind][name] for name in names[kind]} for kind in names}
 
     def _collect(self, document: Document) -> None:
-        table, own = document.table, set()
+        table, own, own_rules = document.table, set(), set()
 
         def claim_name(name: str) -> None:
             if name in own:
@@ -107,11 +122,23 @@ class Declarations:
                 with located(document.place(kind, key)):
                     if not name.isidentifier() or name in KEYWORDS:
                         raise InputError(f"a {kind} is named like a symbol: letters, digits and `_`")
-                    if not rule or (kind == "flow" and key in table.step):
-                        raise InputError(
-                            f"`{name}` is also a step" if rule else f"the {kind} assigns nothing"
-                        )
+                    if not rule:
+                        raise InputError(f"the {kind} assigns nothing")
+                    if name in own_rules:
+                        raise InputError(f"there is already a step or flow `{name}`")
+                    own_rules.add(name)
                 self._rules[name] = kind, [equation(left, text, kind, key) for left, text in rule.items()]
+
+    def _respell(self) -> None:
+        def knows(name: str) -> bool:
+            return name in self.symbols or name in self._defined
+
+        def spelled_out(equation: _Equation) -> _Equation:
+            left, right = respelled(Syntax("equation", parts=(equation.left, equation.right)), knows).parts
+            return replace(equation, left=left, right=right)
+
+        self._defined = {name: spelled_out(equation) for name, equation in self._defined.items()}
+        self._rules = {name: (kind, [*map(spelled_out, rule)]) for name, (kind, rule) in self._rules.items()}
 
     def _declare_sizes(self) -> None:
         sizes = {
@@ -204,18 +231,17 @@ class Declarations:
         return Definition(left.text, tuple(indices), body, is_function, None, equation.place)
 
     def _rule(self, kind: str, equations: list[_Equation]) -> tuple[Assignment, ...]:
-        assignments = []
+        assignments, entries, ranges = [], defaultdict[str, set[Ref]](set), defaultdict[str, set[Ref]](set)
         for equation in equations:
             with located(equation.place):
                 assignments.append(self._assignment(kind, equation))
-        for first, second in combinations(assignments, 2):
-            pairs = zip(first.target.subs, second.target.subs, strict=False)
-            apart = any(isinstance(a, Num) and isinstance(b, Num) and a is not b for a, b in pairs)
-            if first.target.name == second.target.name and not apart:
-                cause = (
-                    f"two assignments to `{first.target.name}` can set the same entry; join them with `where`"
-                )
-                raise InputError(cause, second.place)
+            target = assignments[-1].target
+            name, is_entry = target.name, all(isinstance(sub, Num) for sub in target.subs)
+            others = ranges[name] if is_entry else ranges[name] | entries[name]
+            if target in entries[name] or any(_can_meet(target, other) for other in others):
+                cause = f"two assignments to `{name}` can set the same entry; join them with `where`"
+                raise InputError(cause, equation.place)
+            (entries if is_entry else ranges)[name].add(target)
         return tuple(assignments)
 
     def _assignment(self, kind: str, equation: _Equation) -> Assignment:

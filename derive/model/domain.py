@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from derive.model.binding import at, fresh, names_in
-from derive.model.errors import InputError, suggestion
+from derive.model.errors import MAX_AXIS, MAX_DOMAIN_LENGTH, InputError, suggestion
 from derive.model.expr import (
     Array,
     Axis,
@@ -18,7 +18,7 @@ from derive.model.expr import (
 )
 from derive.model.grammar import number, plain
 
-_NUMBER = r"[+-]?\s*(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?(?:\s*/\s*[0-9]+)?"
+_NUMBER = r"[+-]?\s*(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:e[+-]?[0-9]+)?(?:\s*/\s*[0-9]+)?"
 _END = rf"{_NUMBER}|[+-]?\s*(?:inf|infinity|∞)"
 _ITEM = re.compile(r"\s*([\[({][^\])}]*[\])}]|[^,]+?)\s*(?:,|$)")
 _FLAGS = {
@@ -109,7 +109,10 @@ def _with_item(domain: Domain, item: str) -> Domain:
         raise InputError(
             f"cannot read `{item}`: bounds are numbers; put any other condition in a claim's `given`"
         )
-    raise InputError(f"unknown domain word `{item}`{suggestion(word, [*_FLAGS, 'index n', 'function of'])}")
+    hint = suggestion(word, [*_FLAGS, "index n", "function of"])
+    if not hint or any(re.match(f"{flag}\\W", word) for flag in _FLAGS):
+        hint = "; separate with commas such words as `integer`, `> 0`, `(0, 1]`, `{0, 1}` or `symmetric`"
+    raise InputError(f"unknown domain word `{item}`{hint}")
 
 
 def _admits(domain: Domain, value: Fraction) -> bool:
@@ -125,8 +128,10 @@ def _is_empty(domain: Domain) -> bool:
 
 
 def parse_domain(text: str, shape: tuple[Axis, ...]) -> Domain:
+    if len(text) > MAX_DOMAIN_LENGTH:
+        raise InputError(f"the domain is longer than {MAX_DOMAIN_LENGTH:,} characters")
     domain = Domain()
-    for item in _ITEM.findall(plain(text).strip()):
+    for item in _ITEM.findall(" ".join(plain(text).split())):
         domain = _with_item(domain, item)
     if (domain.symmetric or domain.zero_diagonal) and (len(shape) != 2 or shape[0] != shape[1]):
         raise InputError(
@@ -139,8 +144,8 @@ def parse_domain(text: str, shape: tuple[Axis, ...]) -> Domain:
         raise InputError(
             "an index or a function has no shape, bounds or set; state those in a claim's `given`"
         )
-    if domain.index == 0:
-        raise InputError("an axis has at least one position")
+    if isinstance(domain.index, int) and not 0 < domain.index <= MAX_AXIS:
+        raise InputError(f"an axis has from 1 to {MAX_AXIS} positions")
     zero_fits = _admits(domain, Fraction(0)) and (not domain.values or 0 in domain.values)
     if _is_empty(domain) or (domain.zero_diagonal and (domain.definite or not zero_fits)):
         raise InputError(f"no value satisfies `{text}`")

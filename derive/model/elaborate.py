@@ -44,7 +44,8 @@ from derive.model.expr import (
     Where,
 )
 from derive.model.functions import FUNCTIONS
-from derive.model.grammar import Syntax, number
+from derive.model.grammar import Syntax, number, parse, plain
+from derive.model.greek import respelled, spelling
 from derive.model.model import Definition, Symbol
 
 Bound = Mapping[str, Var]
@@ -63,6 +64,8 @@ USAGE = {
     **{name: f"{name}(x)" for name, row in FUNCTIONS.items() if row.arity == 1},
 }
 BUILT_IN = frozenset({*USAGE, "sum", "min", "max"})
+_OTHER_SPELLINGS = {"ln": "log", "Σ": "sum", "arctan": "atan", "sgn": "sign", "diff": "grad", "if": "where"}
+_MENDS = {"e": "declare it, or write `exp(x)` for e^x", "True": "write `true`", "False": "write `false`"}
 
 
 def bound_names(syntax: Syntax) -> list[str]:
@@ -97,12 +100,12 @@ def constant(expr: Expr) -> Fraction | None:
     if len(values) < len(expr.children):
         return None
     bits = [(abs(value.numerator) + value.denominator - 1).bit_length() for value in values]
-    if isinstance(expr, Add):
-        return sum(values, Fraction(0))
     if isinstance(expr, Pow) and (values[1].denominator != 1 or (values[0] == 0 and values[1] < 0)):
         return None
-    if (sum(bits) if isinstance(expr, Mul) else (bits[0] - 1) * abs(values[1])) > MAX_NUMBER_BITS:
+    if ((bits[0] - 1) * abs(values[1]) if isinstance(expr, Pow) else sum(bits)) > MAX_NUMBER_BITS:
         raise InputError(f"a constant has more than {MAX_NUMBER_BITS} bits")
+    if isinstance(expr, Add):
+        return sum(values, Fraction(0))
     return reduce(Fraction.__mul__, values) if isinstance(expr, Mul) else values[0] ** int(values[1])
 
 
@@ -118,6 +121,14 @@ class Scope:
 
     def knows(self, name: str) -> bool:
         return name in self.symbols or name in self.definitions
+
+    def parse(self, text: str) -> Syntax:
+        syntax = parse(text)
+        return syntax if text.isascii() else respelled(syntax, self.knows)
+
+    def name_of(self, key: str) -> str:
+        """The name that a key of a table stands for."""
+        return spelling(plain(key).strip(), self.knows)
 
     def is_index(self, name: str) -> bool:
         return name in self.symbols and self.symbols[name].domain.index is not None
@@ -137,6 +148,8 @@ class Scope:
 
     def _unknown(self, name: str) -> str:
         known = [*self.symbols, *self.definitions]
+        if mend := _MENDS.get(name):
+            return f"unknown name `{name}`; {mend}"
         for cut in range(1, min(len(name), 40)):
             if name[:cut] in known and name[cut:] in known:
                 return f"unknown name `{name}`; for a product write `{name[:cut]}*{name[cut:]}`"
@@ -298,7 +311,9 @@ class Scope:
                     f"`{name}` is not a function; write `{name}*(...)` for a product, or `{name}[i]`"
                 )
             known = [*BUILT_IN, *filter(self.arity, [*self.symbols, *self.definitions])]
-            raise InputError(f"unknown function `{name}`{suggestion({'ln': 'log'}.get(name, name), known)}")
+            raise InputError(
+                f"unknown function `{name}`{suggestion(_OTHER_SPELLINGS.get(name, name), known)}"
+            )
         if syntax.marks:
             raise InputError(
                 f"only a function of the model has a `'`; define `f(z)` as `{name}(z)`, or use `grad`"
@@ -353,7 +368,7 @@ class Scope:
                 return Holds(name, self._square(parts[0]))
         args = [self.value(part, bound) for part in parts]
         if name in ("min", "max"):
-            return reduce(lambda a, b: Call(name, (a, b)), args)
+            return _paired(name, args)
         if name == "integer":
             return Holds(name, args[0])
         return Pow(args[0], HALF) if name == "sqrt" else Call(name, tuple(args))
@@ -371,6 +386,13 @@ class Scope:
             if used not in seen and used in self.definitions:
                 seen.add(used)
                 stack += self.definitions[used].body.names
+
+
+def _paired(name: str, args: list[Expr]) -> Expr:
+    """`min` or `max` of several; a long list is halved, so that it does not nest deeply."""
+    if len(args) > 8:
+        args = [_paired(name, args[: len(args) // 2]), _paired(name, args[len(args) // 2 :])]
+    return reduce(lambda a, b: Call(name, (a, b)), args)
 
 
 def _rule_name(syntax: Syntax, known: Collection[str], kind: str) -> str:

@@ -1,5 +1,6 @@
 """The error that bad input raises, and the limits past which input is refused."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,10 @@ from os.path import basename
 from traceback import extract_tb
 
 MAX_FILE_BYTES = 4_000_000
+MAX_EXPRESSION_LENGTH = 200_000
+MAX_DOMAIN_LENGTH = 2_000
 MAX_NESTING = 100
+MAX_INDICES = 32
 MAX_EXPONENT = 10_000
 MAX_NUMBER_BITS = 12_000
 MAX_EXTENDS = 32
@@ -37,7 +41,8 @@ class InputError(ValueError):
         self.cause, self.place = cause, place
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.cause}" if self.place and str(self.place) else self.cause
+        message = f"{self.place}: {self.cause}" if self.place and str(self.place) else self.cause
+        return re.sub(r"([^`\n]{300})[^`\n]{100,}", r"\1...", message)
 
 
 class TooLarge(Exception):
@@ -79,5 +84,5 @@ def located(place: Place) -> Iterator[None]:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt word."""
     options = sorted(known)
-    close = [o for o in options if o.lower() == word.lower()] or get_close_matches(word, options, n=1)
+    close = [o for o in options if o.lower() == word.lower()] or get_close_matches(word[:100], options, n=1)
     return f"; did you mean `{close[0]}`?" if close else ""

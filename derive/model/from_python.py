@@ -81,7 +81,7 @@ class Translator:
             return decimal_of(expr)
         pi = "π" if "pi" in self.names.known else "pi"
         constants = {sp.pi: pi, sp.E: "exp(1)", sp.true: "true", sp.false: "false"}
-        if isinstance(expr, sp.Atom) and expr in constants:
+        if not expr.args and expr in constants:
             return constants[expr]
         for kind, sign in _INFIX:
             if isinstance(expr, kind):

@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from derive.model.errors import MAX_NESTING, MAX_NUMBER_BITS, InputError
+from derive.model.errors import MAX_EXPRESSION_LENGTH, MAX_INDICES, MAX_NESTING, MAX_NUMBER_BITS, InputError
 
 GRAMMAR = r"""
 ?start: either
@@ -44,16 +44,16 @@ KEYWORDS = frozenset({"and", "or", "not", "in", "true", "false"})
 
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _VULGAR = re.compile("(?<![0-9])[¼-¾⅐-⅞]")
+_ROOT = re.compile(r"√\s*([^\W\d]\w*+(?:\[[^\[\]]*\])?+|[0-9.]++)(?![(^]|\*\*)")
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("−–—‐", "-")
-    | dict.fromkeys("·⋅∙×∗•", "*")
+    | dict.fromkeys("·⋅∙×∗•・\u2062", "*")
     | dict.fromkeys("÷∕⁄", "/")
     | dict.fromkeys("′’", "'")
     | dict.fromkeys("≤⩽≦", "<=")
     | dict.fromkeys("≥⩾≧", ">=")
-    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff", "")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\u2061\ufeff", "")
     | {"≠": "!=", "【": "[", "】": "]", "、": ",", "∧": " and ", "∨": " or ", "¬": " not ", "∈": " in "}
-    | {"√": " sqrt"}
 )
 
 
@@ -71,6 +71,8 @@ def _node(kind: str, text: str = "", parts: Any = (), marks: Any = (), subs: Any
     depth = 1 + max((part.depth for part in (*parts, *subs)), default=0)
     if depth > MAX_NESTING:
         raise InputError(f"nested more than {MAX_NESTING} deep; name the inner parts under [define]")
+    if len(subs) > MAX_INDICES or (text == "sum" and len(parts) > MAX_INDICES + 1):
+        raise InputError(f"`{text}` has more than {MAX_INDICES} indices")
     return Syntax(kind, str(text), tuple(parts), tuple(map(str, marks)), tuple(subs), depth)
 
 
@@ -109,11 +111,16 @@ def plain(text: str) -> str:
         return text
     if re.search("[0-9][¼-¾⅐-⅞]", text):
         raise InputError("a mixed number is ambiguous; write it as a sum or a product, such as `(1 + 1/2)`")
+    if re.search(r"[⁰¹²³⁴⁵⁶⁷⁸⁹]\s*(\^|\*\*)", text):
+        raise InputError("a power of a raised digit is ambiguous; write `(x^2)^3` or `x^(2^3)`")
     text = _VULGAR.sub(r"(\g<0>)", _RAISED.sub(r"^(\g<0>)", text))
-    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return re.sub(r"√\s*\(", " sqrt(", _ROOT.sub(r" sqrt(\1)", text))
 
 
 def parse(text: str) -> Syntax:
+    if len(text) > MAX_EXPRESSION_LENGTH:
+        raise InputError(f"the expression is longer than {MAX_EXPRESSION_LENGTH:,} characters")
     text = plain(text)
     try:
         return _parser().parse(text)  # type: ignore[return-value]
@@ -135,8 +142,31 @@ _STRAY = {
     "&": "write `and` between conditions",
     "!": "write `!=` or `not`",
     "{": "group with round brackets",
+    "√": "write `sqrt(...)`, with brackets",
+    "∑": "write `sum(expr, i)`",
+    "⇒": "put the hypothesis in `given`, or write `not a or b`",
+    "@": "there are no matrix products; write the entries, as in `sum(w[i]*x[i], i)`",
+    ".": "unexpected `.`; write `exp(x)` with no prefix, and `sum(w[i]*x[i], i)` for a dot product",
     "\\": "LaTeX commands are not read; write `theta`, not `\\theta`",
 }
+
+_FUNCTION = "(?:sin|cos|tan|atan|sinh|cosh|tanh|exp|log|ln|sqrt|abs|sign|sigmoid|relu)"
+
+# Each slip is known by what stands before and after the point where parsing stops.
+_SLIPS = [
+    ("", r"=[<>]", "write `<=` or `>=`; a hypothesis goes in `given`"),
+    ("<", ">", "write `!=`"),
+    ("", r"(?:AND|And|OR|Or)\b", "`and` and `or` are written in lower case"),
+    (r"\]", r"\[", "write all the subscripts in one pair of brackets, as in `w[i,j]`"),
+    ("", r"\[", "group with round brackets; square ones hold subscripts"),
+    (r"\d", r",\d", "write a decimal with a point, and no separator between thousands"),
+    (r"\d\s*", r"_?\d", "write a number with no separator between its digits"),
+    ("", ",", 'unexpected `,`; join conditions with `and`, or list them as ["a > 0", "b > 0"]'),
+    (rf"\b{_FUNCTION}\^\(?\d\)?\s*", "", "write the power after the call, as in `sin(x)^2`"),
+    (rf"\b{_FUNCTION}\s+", r"\w", "a function takes brackets, as in `sin(x)`"),
+    ("'", r"[^(]|$", "`'` belongs to a function, as in `f'(z)`; for a time derivative write `rate(x, FLOW)`"),
+    ("", "[\a\b\f]", _STRAY["\\"]),
+]
 
 
 def _explain(text: str, error: UnexpectedInput) -> str:
@@ -145,13 +175,20 @@ def _explain(text: str, error: UnexpectedInput) -> str:
     at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     position = len(text) if at_end else error.pos_in_stream or 0
     before = text[max(0, position - 20) : position]
-    if isinstance(error, UnexpectedCharacters):
+    after = text[position : position + 12]
+    slips = (
+        mend for ends, starts, mend in _SLIPS if re.search(f"{ends}$", before) and re.match(starts, after)
+    )
+    if slip := next(slips, None):
+        cause = slip
+    elif isinstance(error, UnexpectedCharacters):
         cause = _STRAY.get(error.char, f"unexpected character {error.char!r}")
     elif at_end:
         unclosed = text.count("(") + text.count("[") > text.count(")") + text.count("]")
         cause = "a bracket is not closed" if unclosed else "the expression stops too soon"
     elif isinstance(error, UnexpectedToken) and error.token.type in ("NAME", "NUMBER", "LPAR"):
-        cause = f"an operator is missing; for a product write `{before.strip()}*{error.token}`"
+        factor = "(...)" if error.token == "(" else error.token
+        cause = f"an operator is missing; for a product write `{before.strip()}*{factor}`"
     else:
         cause = f"unexpected `{getattr(error, 'token', '')}`"
-    return f"{cause} (at character {position + 1}, near `{before}{text[position : position + 12]}`)"
+    return f"{cause} (at character {position + 1}, near `{before}{after}`)"

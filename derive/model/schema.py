@@ -5,11 +5,11 @@ import tomllib
 from collections import Counter
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
-from derive.model.errors import InputError, Place, suggestion
+from derive.model.errors import MAX_NESTING, InputError, Place, suggestion
 from derive.model.model import Source
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -27,7 +27,7 @@ class ClaimTable(Described, kw_only=True):
     show: str | None = None
     given: Relations = []
     set: dict[str, Any] = {}
-    expect: Literal["proved", "refuted", "vacuous"] = "proved"
+    expect: str = "proved"
     invariant: Relations = []
     under: str | None = None
     initially: Relations = []
@@ -66,9 +66,35 @@ class FileTable(Described, kw_only=True):
 
 
 _TABLES: dict[object, type[Described]] = {"claim": ClaimTable, "example": ExampleTable, "then": StageTable}
-_PART = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w-]+)"""
+_PART = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w-]++)"""
 _DOTTED = rf"{_PART}(?:[ \t]*\.[ \t]*{_PART})*"
 _LINE = re.compile(rf"[ \t]*(?:(\[\[?)[ \t]*({_DOTTED})[ \t]*\]|({_DOTTED})[ \t]*=)")
+
+# Each slip in TOML is known by the parser's message, and by the look of the line outside its quotes.
+_MENDS = [
+    ("overwrite|twice|Duplicate", "", "the key is given twice"),
+    ("Unescaped", "", "put text with a backslash in single quotes, as in '\\theta'"),
+    ("Illegal character '.n'", "", 'close the quotes, or use triple ones (""") for several lines'),
+    ("", "[“”‘’＂]", 'use straight quotes (")'),
+    (
+        "",
+        "[＝，［］｛｝（）−–\u00a0\u3000]",
+        "outside quotes, use plain ASCII spaces, brackets, commas and signs",
+    ),
+    ("", r"[\[,]\s*,", "an array has an empty cell; give every entry"),
+    ("", r"=\s*-?\d+,\d+\s*($|[,}])", "write a decimal with a point"),
+    (
+        "Expected '='|Invalid statement|Invalid initial",
+        r"(^|[{,])\s*(\w[\w\s]*[\[(^]|\w*[^\x00-\x7f]|\w+ \w)[^=]*=",
+        'a key with brackets, spaces or non-ASCII letters needs quotes, as in "w[i]" = ...',
+    ),
+    ("", r"\{[^}]*$", "a table in braces stays on one line; or write a header, as in [example.set]"),
+    (
+        "Invalid value|Expected newline|Unclosed",
+        "=",
+        "an expression or a fraction needs quotes, and a decimal needs digits on both sides of its point",
+    ),
+]
 
 Path = tuple[str | int, ...]
 
@@ -78,6 +104,10 @@ class Document:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        if re.search(
+            rf"(?:\.[ \t]*+{_PART}[ \t]*+){{{MAX_NESTING}}}", source.text
+        ):  # tomllib is quadratic there
+            raise InputError(f"a dotted key has more than {MAX_NESTING} parts", Place(source.file))
         try:
             data = tomllib.loads(source.text, parse_float=Decimal)
         except (ValueError, ArithmeticError, RecursionError) as error:
@@ -107,7 +137,7 @@ class Document:
             parts = [part.strip("\"'") for part in re.findall(_PART, found[2] or found[3])]
             if found[3]:
                 lines.setdefault((*table, *parts), number)
-            elif parts[0] in FileTable.__struct_fields__:
+            elif found[2][0].isalpha() or parts[0] in FileTable.__struct_fields__:
                 table = ()
                 for position, part in enumerate(parts, 1):
                     table = (*table, part)
@@ -124,18 +154,12 @@ class Document:
         lines = self.source.text.split("\n")
         found = re.search(r"at line (\d+)", str(error))
         number = int(found[1]) if found else len(lines)
-        line, mend = lines[number - 1], ""
-        if re.search("[“”‘’＂]", line):
-            mend = '; use straight quotes (")'
-        elif re.search("[＝，［］｛｝（）\u00a0\u3000]", re.sub('"[^"]*"', "", line)):
-            mend = "; outside quotes, use plain ASCII spaces, brackets, commas and `=`"
-        elif re.match(r"""\s*[^\s"'\[#=][^="']*[^\w\s=.-]|\s*\w*[^\x00-\x7f]""", line.partition("=")[0]):
-            mend = '; a key with brackets or non-ASCII letters needs quotes, as in "w[i]" = ...'
-        elif "Invalid value" in str(error) or "Expected newline" in str(error):
-            mend = "; an expression needs quotes, and a decimal needs digits on both sides of its point"
-        elif "overwrite" in str(error) or "twice" in str(error):
-            mend = "; the key is given twice"
-        return InputError(f"not valid TOML: {error}{mend}", Place(self.source.file, number))
+        line = lines[number - 1][:2_000]
+        bare = re.sub(r"""("[^"]*"|'[^']*')|#.*""", lambda found: '""' if found[1] else "", line)
+        mends = (m for message, look, m in _MENDS if re.search(message, str(error)) and re.search(look, bare))
+        cause = f"not valid TOML: {error}; {next(mends, f'the line is `{line.strip()[:80]}`')}"
+        key = re.match(r"""\s*["']?([^="'\[][^="']{0,60}?)["']?\s*=""", line)
+        return InputError(cause, Place(self.source.file, number, key[1] if key else ""))
 
     def _off_schema(self, message: str) -> InputError:
         cause, _, trail = message.rpartition(" - at `$") if " - at `$" in message else (message, "", "")
@@ -149,8 +173,7 @@ class Document:
             cause = f"write [[{path[-1]}]], with double brackets"
         elif path in (("step",), ("flow",)):
             cause = f"give the {path[0]} a name, as in [{path[0]}.learn]"
-        elif path[-1:] == ("expect",) and "enum" in cause:
-            cause = 'a claim can expect "proved", "refuted" or "vacuous"'
         cause = cause.replace("Object missing required field", "missing key").replace("`object`", "a table")
-        cause = cause.replace("`str`", "text in quotes").replace("`decimal`", "a decimal")
+        cause = cause.replace(" | null", "").replace("`str`", "text in quotes").replace("`array`", "a list")
+        cause = cause.replace("`decimal`", "a decimal").replace("`int`", "a whole number")
         return InputError(cause[0].lower() + cause[1:], self.place(*path))

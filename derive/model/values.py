@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from derive.model.elaborate import Scope
-from derive.model.errors import InputError, suggestion
+from derive.model.errors import MAX_AXIS, InputError, suggestion
 from derive.model.expr import REAL, Axis, DecimalNum, Expr, Num, Var
-from derive.model.grammar import number, parse, plain
+from derive.model.grammar import number, parse
 
 ARGUMENT = Var("z", REAL)  # an unspecified function is given as its body in z
 
@@ -24,7 +24,17 @@ def read_number(raw: Any) -> Expr:
 def read_array(raw: Any, name: str) -> Any:
     """An Expr, or nested tuples of them."""
     dimensions(raw, name)
-    return map_entries(raw, read_number)
+    return _read_entries(raw, name, ())
+
+
+def _read_entries(raw: Any, name: str, position: tuple[int, ...]) -> Any:
+    if isinstance(raw, list | tuple):
+        return tuple(_read_entries(item, name, (*position, n)) for n, item in enumerate(raw, 1))
+    try:
+        return read_number(raw)
+    except InputError as error:
+        entry = f"{name}[{','.join(map(str, position))}]" if position else name
+        raise InputError(f"the value of `{entry}`: {error.cause}") from None
 
 
 def map_entries(value: Any, change: Any) -> Any:
@@ -58,7 +68,8 @@ def fit_shape(name: str, found: tuple[int, ...], shape: tuple[Axis, ...], sizes:
 def read_values(table: Mapping[str, Any], scope: Scope) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, raw in table.items():
-        name = plain(key).strip()
+        if (name := scope.name_of(key)) in values:
+            raise InputError(f"`{name}` is given twice")
         if name not in scope.symbols:
             derived = (
                 "; it is a definition, so its value follows from the symbols" if scope.knows(name) else ""
@@ -68,7 +79,7 @@ def read_values(table: Mapping[str, Any], scope: Scope) -> dict[str, Any]:
         if domain.function:
             values[name] = Scope({}, {}).value(parse(str(raw)), {ARGUMENT.name: ARGUMENT})
         elif domain.arguments:
-            values[name] = scope.value(parse(str(raw)), {})
+            values[name] = scope.value(scope.parse(str(raw)), {})
             if others := {n for n in values[name].names - {*domain.arguments} if not _is_size(n, scope)}:
                 raise InputError(
                     f"`{name}` is a function of {' '.join(domain.arguments)}, not of `{min(others)}`"
@@ -87,8 +98,8 @@ def sizes_of(values: Mapping[str, Any], scope: Scope) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for name, value in values.items():
         if _is_size(name, scope):
-            if not isinstance(value, Num) or value.value.denominator != 1 or value.value < 1:
-                raise InputError(f"the size `{name}` is a whole number, 1 or more")
+            if not isinstance(value, Num) or value.value.denominator != 1 or not 1 <= value.value <= MAX_AXIS:
+                raise InputError(f"the size `{name}` is a whole number from 1 to {MAX_AXIS}")
             sizes[name] = int(value.value)
     for name, value in values.items():
         fit_shape(name, dimensions(value, name), scope.symbols[name].shape, sizes)

@@ -46,6 +46,15 @@ def require_writable(path: Path, suffix: str) -> None:
     refuse_foreign([path])
 
 
+def write_model(path: Path, text: str) -> Path:
+    """A model is the user's from then on, so none is ever replaced."""
+    path = path if path.suffix.lower() == ".toml" else Path(f"{path}.toml")
+    if os.path.lexists(path):
+        raise InputError("this exists already; choose another name", Place(str(path)))
+    write_files({path: text})
+    return path
+
+
 def write_files(contents: Mapping[Path, str | bytes]) -> list[Path]:
     """Returns the files that changed. None is replaced until all have been written in full."""
     changed = {path: new for path, new in contents.items() if not path.is_file() or read_text(path) != new}
