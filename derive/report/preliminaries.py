@@ -80,14 +80,13 @@ def _described(voice: Voice, symbol: Symbol) -> Inline:
     )
 
 
-def _with_derived(voice: Voice, left: e.Expr, op: str, value: e.Expr) -> Chain:
+def _with_derived(voice: Voice, left: e.Expr, value: e.Expr) -> Chain:
     """A formula that has a derivative in it is followed by what that comes to."""
-    links = [voice.link(op, value)]
+    forms = [value]
     if any(isinstance(node, e.Grad | e.Rate) for node in value.walk()):
-        derived = simplified(voice.model, left if op == "==" and isinstance(left, e.Ref) else value)
-        if size(derived) <= _MAX_DERIVED and voice(derived) != voice(value):
-            links.append(voice.link("==", derived, ("derived",)))
-    return Chain(voice.side(left), links)
+        derived = simplified(voice.model, left if isinstance(left, e.Ref) else value)
+        forms += [derived] * (size(derived) <= _MAX_DERIVED and voice(derived) != voice(value))
+    return voice.compact(left, (("==", form) for form in forms))
 
 
 def _rule(voice: Voice, name: str, assignments: tuple[Assignment, ...], is_flow: bool) -> Iterator[Block]:
@@ -99,7 +98,7 @@ def _rule(voice: Voice, name: str, assignments: tuple[Assignment, ...], is_flow:
     yield voice.paragraph(template, code(name))
     for each in assignments:
         yield _with_derived(
-            voice, e.Rate(each.target, name) if is_flow else e.Next(each.target, name), "==", each.value
+            voice, e.Rate(each.target, name) if is_flow else e.Next(each.target, name), each.value
         )
 
 
@@ -147,7 +146,7 @@ def preliminaries(model: Model) -> Iterator[Block]:
         if is_condition(model, definition.body):
             yield voice.paragraph("{} means {}.", left, definition.body)
         else:
-            yield _with_derived(voice, left, "==", definition.body)
+            yield _with_derived(voice, left, definition.body)
     for rules in (model.steps, model.flows):
         for name, assignments in rules.items():
             yield from _rule(voice, name, assignments, rules is model.flows)

@@ -7,8 +7,11 @@ from derive.model import expr as e
 from derive.model.binding import readable
 from derive.model.text import SUM, is_chain
 from derive.report.blocks import Chain, Inline, Link, Maths, Paragraph, Styled, listed
-from derive.report.maths.boxes import Row
+from derive.report.maths.boxes import Row, fenced, width
 from derive.report.maths.notation import Notation, relation
+
+GAP = "\u00a0" * 4
+_ONE_LINE = 36  # ems
 
 
 class Voice(Notation):
@@ -22,7 +25,11 @@ class Voice(Notation):
 
     def _inline(self, part: Any) -> Inline:
         if isinstance(part, list):
-            return listed(map(self._inline, part))
+            is_bracketed = len(part) > 1
+            return listed(
+                (Maths(fenced(self(p))),) if is_bracketed and isinstance(p, e.Or) else self._inline(p)
+                for p in part
+            )
         if isinstance(part, e.Expr):
             return (Maths(self(part)),)
         return (part,) if isinstance(part, str | Maths | Styled) else part
@@ -30,10 +37,10 @@ class Voice(Notation):
     def paragraph(self, template: str, *parts: Any) -> Paragraph:
         return Paragraph(self.say(template, *parts))
 
-    def called(self, names: Iterable[str]) -> list[Maths]:
-        return [Maths(self.name(name)) for name in names]
+    def called(self, names: Iterable[str | e.Expr]) -> list[Maths]:
+        return [Maths(self.name(name) if isinstance(name, str) else self(name)) for name in names]
 
-    def definition_of(self, names: Iterable[str]) -> Inline:
+    def definition_of(self, names: Iterable[str | e.Expr]) -> Inline:
         called = self.called(dict.fromkeys(names))
         return self.say("definitions of {}" if called[1:] else "definition of {}", called)
 
@@ -47,11 +54,20 @@ class Voice(Notation):
         """A formula on lines of its own."""
         if isinstance(formula, e.Forall) and isinstance(formula.body, e.Cmp):
             every = self.say("for all {}", list(formula.vars))
-            return self.display(formula.body, self.say("{} {}", every, remark) if remark else every)
+            return self.display(formula.body, self.say("{}{}{}", every, GAP, remark) if remark else every)
         parts = formula.parts if isinstance(formula, e.And) and is_chain(formula.parts) else (formula,)
         if links := [part for part in parts if isinstance(part, e.Cmp)]:
             return Chain(self.side(links[0].left), [self.link(link.op, link.right, remark) for link in links])
         return Chain((), [Link(self(formula), remark)])
+
+    def compact(self, first: e.Expr, forms: Iterable[tuple[str, e.Expr]]) -> Chain:
+        """`first = a = b`, on as few lines as hold it."""
+        start, rows = self.side(first), list[Row]()
+        for row in (self.link(*form).row for form in forms):
+            if rows and width((*start, *rows[-1], *row)) <= _ONE_LINE:
+                row = rows.pop() + row
+            rows.append(row)
+        return Chain(start, [Link(row) for row in rows])
 
     def setting(self, name: str, value: Any) -> Maths:
         """`name = value`, where the value is an Expr or nested tuples of them."""

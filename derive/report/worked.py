@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from derive.calculus.simplify.trees import size
 from derive.examples.results import Checked, ExampleResult, Line, Number, WorkedStage
 from derive.model import expr as e
 from derive.model.model import Model
 from derive.model.values import map_entries
-from derive.report.blocks import Block, Chain, Inline, Link, Maths, Statement, Styled, Table, counted
-from derive.report.maths.boxes import width
+from derive.report.blocks import Block, Chain, Inline, Maths, Statement, Styled, Table, counted
 from derive.report.preliminaries import remarks
 from derive.report.proofs.counterexample import settings
 from derive.report.results import value_status
 from derive.report.voice import Voice, code
 
-_ONE_LINE = 36  # ems
+_REPEATED_UP_TO = 40
 
 
 def _as_exprs(value: Any) -> Any:
@@ -23,18 +23,14 @@ def _as_exprs(value: Any) -> Any:
     )
 
 
-def _line(voice: Voice, line: Line) -> Chain:
-    forms = [("==", line.formula), ("==" if line.is_exact else "≈", line.substituted)]
+def _line(voice: Voice, line: Line, seen: set[e.Expr | None]) -> Chain:
+    """A long formula is written out only the first time."""
+    is_repeat = line.formula in seen and size(line.formula or e.ZERO) > _REPEATED_UP_TO
+    seen.add(line.formula)
+    forms = [("==", None if is_repeat else line.formula), ("==" if line.is_exact else "≈", line.substituted)]
     forms.append(("==" if line.value.is_exact and line.is_exact else "≈", line.value.expr))
-    rows = [voice.link(op, expr).row for op, expr in forms if expr is not None]
-    first = voice.side(e.Next(line.quantity, "") if line.is_update else line.quantity)
-    merged = [rows[0]]
-    for row in rows[1:]:
-        if width(first) + width(merged[-1]) + width(row) <= _ONE_LINE:
-            merged[-1] += row
-        else:
-            merged.append(row)
-    return Chain(first, [Link(row) for row in merged])
+    first = e.Next(line.quantity, "") if line.is_update else line.quantity
+    return voice.compact(first, ((op, expr) for op, expr in forms if expr is not None))
 
 
 def _steps_table(voice: Voice, stage: WorkedStage) -> Table:
@@ -47,12 +43,14 @@ def _steps_table(voice: Voice, stage: WorkedStage) -> Table:
     return Table([("step",), *(voice.say("{}", label) for label in labels)], rows)
 
 
-def _stage(voice: Voice, stage: WorkedStage, is_alone: bool) -> Iterator[Block]:
+def _stage(voice: Voice, stage: WorkedStage, is_alone: bool, seen: set[e.Expr | None]) -> Iterator[Block]:
     text = () if is_alone else voice.say("{} ", Styled(f"Stage {stage.number}.", "emphasis"))
     text += voice.say("Set {}. ", settings(voice, stage.given)) if stage.given else ()
     if stage.step:
         text += voice.say(
-            "Apply {} {}.", code(stage.step), "once" if stage.count == 1 else counted(stage.count, "time")
+            "Apply {} {}.",
+            code(stage.step),
+            {1: "once", 2: "twice"}.get(stage.count) or counted(stage.count, "time"),
         )
     yield from [voice.paragraph("{}", text)] * bool(text)
     for step in stage.steps:
@@ -61,12 +59,12 @@ def _stage(voice: Voice, stage: WorkedStage, is_alone: bool) -> Iterator[Block]:
             yield voice.paragraph(
                 "Step {}{}:", str(step.number), voice.say(", with {}", sample) if sample else ""
             )
-        yield from (_line(voice, line) for line in step.lines)
+        yield from (_line(voice, line, seen) for line in step.lines)
     if stage.rows:
         yield _steps_table(voice, stage)
     yield from [voice.paragraph("{}", stage.note)] * bool(stage.note)
     yield from [voice.paragraph("At the end:")] * bool(stage.step and stage.lines)
-    yield from (_line(voice, line) for line in stage.lines)
+    yield from (_line(voice, line, seen) for line in stage.lines)
 
 
 def _judged(voice: Voice, values: Iterable[Checked]) -> Iterator[Block]:
@@ -103,8 +101,9 @@ def worked_example(model: Model, result: ExampleResult) -> Iterator[Block]:
     voice = Voice(model)
     title = [voice.paragraph("{}", Styled(result.title.rstrip(".") + ".", "emphasis"))] * bool(result.title)
     yield Statement("example", result.id, [*title, *remarks(voice, result)])
+    seen: set[e.Expr | None] = set()
     for stage in result.solution:
-        yield from _stage(voice, stage, len(result.solution) == 1)
+        yield from _stage(voice, stage, len(result.solution) == 1, seen)
     yield from _judged(voice, result.values)
     yield from (
         voice.paragraph("{}", text.replace("`", "")) for text in (result.failure, result.doubt) if text

@@ -40,7 +40,10 @@ def simplified(model: Model, expr: e.Expr) -> e.Expr:
     if isinstance(last, e.Ref) and last.name in model.definitions:
         if calculus.graph.is_primal(last) and last is expr:
             return readable(body_of(calculus, last))
-        if not calculus.graph.is_primal(last) and all(isinstance(factor, e.Num) for factor in scale):
+        asked = {(node.body, node.by.name) for node in expr.walk() if isinstance(node, e.Grad)}
+        if (last is expr or not asked.isdisjoint(calculus.graph.aliases)) and all(
+            isinstance(f, e.Num) for f in scale
+        ):
             lowered = e.mul(*scale, body_of(calculus, last))
             barred = {name for name in model.definitions if last.name in calculus.graph.below(name)}
     return readable(_shortest(algebra, expr, lowered, barred), model.symbols)

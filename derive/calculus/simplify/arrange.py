@@ -12,7 +12,7 @@ from flint import fmpq
 from derive.calculus.poly import UNIT, Monomial, Poly, in_order
 from derive.calculus.relations import delta_of, indicator, is_inverse
 from derive.calculus.simplify.surface import Surface
-from derive.calculus.simplify.trees import size
+from derive.calculus.simplify.trees import size, summed
 from derive.model import expr as e
 from derive.model.binding import at, fresh, names_in, readable
 from derive.model.errors import TooLarge
@@ -109,9 +109,7 @@ class Arranger:
         return tuple(chosen)
 
     def _summed(self, indices: tuple[e.Var, ...], body: Poly, taken: Taken) -> e.Expr:
-        factors = e.factors_of(self._shortest(self.inside(body), taken.union(v.name for v in indices)))
-        outside = [factor for factor in factors if factor.free.isdisjoint(indices)]
-        return e.mul(*outside, e.total(indices, e.mul(*(f for f in factors if f not in outside))))
+        return summed(indices, self._shortest(self.inside(body), taken.union(v.name for v in indices)))
 
     def _expanded(self, poly: Poly, taken: Taken) -> e.Expr:
         return self._sum(self._term(monomial, c, taken) for monomial, c in poly.ordered)

@@ -98,13 +98,22 @@ def _tidied(node: e.Expr) -> e.Expr:
             return e.ZERO
         case e.Pow(base, exponent):
             return e.power(base, exponent)
-        case e.Sum(indices, e.Mul((e.Num() as scale, *rest))):
-            return scale * e.total(indices, e.mul(*rest))
         case e.Sum(indices, body):
-            return e.total(indices, body)
+            return summed(indices, body)
+        case e.Where(e.Cmp("==", a, b), then) if a is b:
+            return then
+        case e.Where(e.Cmp("==", e.Num(a), e.Num(b)), _, otherwise) if a != b:
+            return otherwise
         case e.Where(condition, then, otherwise):
             return e.where(condition, then, otherwise)
     return node
+
+
+def summed(indices: tuple[e.Var, ...], body: e.Expr) -> e.Expr:
+    """With the factors that do not depend on the indices outside."""
+    outside = [factor for factor in e.factors_of(body) if factor.free.isdisjoint(indices)]
+    inside = [factor for factor in e.factors_of(body) if factor not in outside]
+    return e.mul(*outside, e.total(indices, e.mul(*inside)))
 
 
 def body_of(calculus: Calculus, entry: e.Ref) -> e.Expr:

@@ -123,7 +123,7 @@ def _box(box: Box) -> str:
         case Accent(name, base):
             return f"\\{name}{{{tex(base)}}}"
         case Grid(rows, left, right):
-            cells = " \\\\ ".join("{}" + " & ".join(map(tex, row)) for row in rows)
+            cells = " \\\\ ".join(" & ".join(map(tex, row)) for row in rows).replace("\\\\ [", "\\\\ {}[")
             if left == "(":
                 return f"\\begin{{pmatrix}}{cells}\\end{{pmatrix}}"
             closing = COMMANDS.get(right, ".")

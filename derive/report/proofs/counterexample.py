@@ -191,10 +191,8 @@ class Sheet:
                 parts[part] = self.number(part, digits)
         numbers = substitute(spelled, {part: number for part, (number, _) in parts.items()})
         op = "==" if all(exact for _, exact in parts.values()) else "≈"
-        links = [self.voice.link(op, numbers)] * (numbers not in (side, value))
-        return Chain(
-            self.voice.side(side), [*links, self.voice.link("==" if is_exact and op == "==" else "≈", value)]
-        )
+        forms = [(op, numbers)] * (numbers not in (side, value))
+        return self.voice.compact(side, [*forms, ("==" if is_exact and op == "==" else "≈", value)])
 
 
 def _as_difference(node: e.Expr) -> e.Expr:

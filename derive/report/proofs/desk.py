@@ -80,21 +80,21 @@ class Desk:
         self.voice, self.ledger, self.model = voice, ledger, voice.model
         self.pretty = cache(self._pretty)
         self._start = Context.of(self.model, Claim(claim.id, claim.show, claim.formulas))
-        self._authors = set(self.model.nodes_below(*claim.formulas))
+        self.authors = set(self.model.nodes_below(*claim.formulas))
         self._folder = Folder(Surface(self._start.algebra, MATRIX_QUALITIES))
         self.wanted: set[e.Expr] = set()  # what the task in hand asks for, beside being defined
 
     def _pretty(self, expr: e.Expr) -> e.Expr:
         """A formula of the prover's, which has every definition put in, back in the author's names."""
         match expr:
-            case e.Cmp(op, left, right) if expr not in self._authors:
+            case e.Cmp(op, left, right) if expr not in self.authors:
                 left, right = self.pretty(left), self.pretty(right)
-                if right is e.ZERO and is_negative(left) and left not in self._authors:
+                if right is e.ZERO and is_negative(left) and left not in self.authors:
                     return e.Cmp(e.MIRRORED[op], -left, right)
                 return e.Cmp(op, left, right)
             case e.And() | e.Or() | e.Not() | e.Forall() | e.Holds():
                 return expr.map(self.pretty)
-        if expr in self._authors or not 2 < size(expr) < 10 * MAX_SHOWN or not self._is_declared(expr):
+        if expr in self.authors or not 2 < size(expr) < 10 * MAX_SHOWN or not self._is_declared(expr):
             return expr
         best = tidy(rewrite(expr, self._named))
         with suppress(TooLarge):

@@ -15,6 +15,7 @@ from derive.report.proofs.signs import Signed, SignReader
 from derive.report.proofs.working import Line, Working, are_alike, visible
 
 _MAX_UNFOLDINGS = 10
+_MAX_EXPANSION = 200
 
 
 class Shown(NamedTuple):
@@ -33,9 +34,12 @@ def larger_less_smaller(formula: e.Cmp) -> e.Expr:
 
 
 def _run(
-    sides: Sequence[Working], is_enough: Callable[[], object], choose: Callable[[], list[e.Expr | str]]
+    sides: Sequence[Working], is_enough: Callable[..., object], choose: Callable[[], list[e.Expr | str]]
 ) -> bool:
-    """Calculus first, then algebra, and a definition put in only when nothing else helps."""
+    """Calculus first, then algebra, and a definition put in only when nothing else helps.
+
+    `is_enough` judges the last lines, and may be asked about a line before it is added.
+    """
     polished = {side.last for side in sides[1:]}
     for _ in range(_MAX_UNFOLDINGS):
         for side in sides:
@@ -44,7 +48,7 @@ def _run(
         if is_enough():
             return True
         for side in sides:
-            if side.last not in polished and side.polish(lambda _: is_enough()):
+            if side.last not in polished and side.polish(is_enough):
                 return True
             polished.add(side.last)
         if any(side.advance() for side in sides):
@@ -60,7 +64,7 @@ def worked_out(desk: Desk, context: Context, expr: e.Expr) -> list[Line]:
     """Down to its shortest form in the author's names."""
     side = Working(desk, context, expr, (), set())
     with suppress(TooLarge):
-        _run([side], lambda: False, list)
+        _run([side], lambda line=None: False, list)
     return side.lines
 
 
@@ -73,15 +77,16 @@ def by_sign(desk: Desk, context: Context, goal: e.Cmp, may_leap: bool = False) -
     if size(start) > MAX_SHOWN:
         return None
     side, wanted = Working(desk, context, start, (), set()), e.SIGNS[op]
-    reader, surface = SignReader(desk, context, 0 not in wanted or op == "=="), Surface(context.algebra)
+    reader = SignReader(desk, context, 0 not in wanted or op == "==")
 
-    def plain_sign() -> Signed | None:
-        signed = reader.of_line(side.last, surface)
+    def plain_sign(line: e.Expr | None = None) -> Signed | None:
+        signed = reader.of_line(line or side.last)
         return signed if signed.signs <= wanted else None
 
     _run([side], plain_sign, side.foldable)
     if (signed := plain_sign()) is None:
-        if not may_leap or not (signed := reader.looked_up(start)).signs <= wanted or not signed.reasons:
+        signed = SignReader(desk, context, reader.is_strict, may_leap=True).looked_up(start)
+        if not may_leap or not signed.signs <= wanted:
             return None
         side.lines = worked_out(desk, context, start) if operators_in(start) else side.lines[:1]
     if len(side.lines) == 1:
@@ -98,6 +103,7 @@ def equal(desk: Desk, context: Context, a: e.Expr, b: e.Expr, *ending: Link) -> 
     """From `a` to `b`, and then `ending`. None if they are not found equal. Raises TooLarge."""
     if size(a) + size(b) > 2 * MAX_SHOWN:
         return None
+    a, b = (side if side in desk.authors else tidy(side) for side in (a, b))
     shared, unfolded = set(operators_in(a)) & set(operators_in(b)), set[str]()
     left, right = (Working(desk, context, start, shared, unfolded) for start in (a, b))
     surfaces = [
@@ -110,16 +116,19 @@ def equal(desk: Desk, context: Context, a: e.Expr, b: e.Expr, *ending: Link) -> 
         order = [*desk.model.definitions][::-1]
         return sorted(found, key=lambda what: order.index(what) if isinstance(what, str) else -1)
 
-    if _run([left, right], lambda: surfaces[0].agree(left.last, right.last), differing):
+    if _run([left, right], lambda line=None: surfaces[0].agree(left.last, right.last), differing):
         bridge = _bridge(left, right.last, surfaces[0])
     elif quality := next(
         (q for q, s in zip(QUALITIES, surfaces[1:], strict=True) if s.agree(left.last, right.last)), None
     ):
         bridge = [Line(right.last, desk.by_quality(quality, left.last + right.last))]
-    elif not operators_in(left.last + right.last) and confirmed(context, left.last, right.last):
+    elif not operators_in(e.Add((left.last, right.last))) and confirmed(context, left.last, right.last):
         bridge = [Line(right.last, _by_functions(left.last + right.last))]
     else:
         return None
+    if _is_drudgery(lines := [*left.lines, *bridge, *right.lines[1:]]):
+        reasons = desk.voice.say("{}", [line.reason for line in lines if line.reason])
+        return [chain(desk, [Line(a), Line(b, reasons)], *ending)]
     if len(right.lines) > 3:
         return [
             chain(desk, [*left.lines, *bridge]),
@@ -131,6 +140,13 @@ def equal(desk: Desk, context: Context, a: e.Expr, b: e.Expr, *ending: Link) -> 
     ]
     lines = [*left.lines, *bridge, *reversed(back)]
     return [chain(desk, lines, *ending)] if lines[1:] or ending else []
+
+
+def _is_drudgery(lines: Sequence[Line]) -> bool:
+    """Long lines of plain expansion teach nothing: a reader does better to expand for themselves."""
+    return sum(size(line.expr) for line in lines[1:]) > _MAX_EXPANSION and not any(
+        operators_in(line.expr) for line in lines
+    )
 
 
 def _bridge(left: Working, target: e.Expr, surface: Surface) -> list[Line]:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
+from derive.calculus.algebra import Algebra
 from derive.calculus.simplify.trees import size
 from derive.kernel import steps as s
 from derive.kernel.boxes import CONVEX, Boxes, within
@@ -17,6 +19,7 @@ from derive.report.blocks import Block, Chain, Inline, Link, Paragraph, Part, St
 from derive.report.proofs import combine
 from derive.report.proofs.desk import CERTIFICATE, MAX_SHOWN, Desk, operators_in
 from derive.report.proofs.direct import Shown, chain, directly, worked_out
+from derive.report.voice import GAP
 
 MAX_STEPS = 80  # told for one theorem; the certificate has the rest
 
@@ -76,7 +79,9 @@ class Narrator:
         if key not in self._tried:
             pretty = self.pretty(goal)
             assert isinstance(pretty, e.Cmp)
-            self._tried[key] = directly(self.desk, context, pretty, may_leap)
+            # An early fact can say more once the later ones have settled its cases.
+            again = replace(context, algebra=reduce(Algebra.assuming, context.facts, algebra))
+            self._tried[key] = directly(self.desk, again, pretty, may_leap)
         return self._tried[key]
 
     def _stated(self, goal: e.Cmp, shown: Shown) -> list[Block]:
@@ -96,7 +101,7 @@ class Narrator:
             ):
                 tag = self.desk.ledger.record(node, lines[-1].expr, context)
                 *links, last = chain(self.desk, lines).links
-                tagged = Link(last.row, (*last.reason, "\u00a0\u00a0\u00a0", tag))
+                tagged = Link(last.row, (*last.reason, GAP, tag))
                 blocks.append(Chain(self.voice.side(node), [*links, tagged]))
         return blocks
 

@@ -19,7 +19,7 @@ class Rewrite(NamedTuple):
     rank: int
     value: e.Expr
     why: str
-    subjects: tuple[str, ...] = ()
+    subjects: tuple[str | e.Expr, ...] = ()
 
 
 NAMED, OPENED, LOCAL, CHAINED, MOVED, WORKED = range(6)
@@ -84,7 +84,8 @@ class Operators:
             yield Rewrite(MOVED, change if is_change else value, "the rule for {}", (body.name,))
         elif not is_change:
             after = self.graph.explicit(self.graph.after(body, step))
-            yield Rewrite(MOVED, after, "the rest of {} stays as it was", (body.name,))
+            targets = tuple(a.target for a in self.model.steps[step] if a.target.name == body.name)
+            yield Rewrite(MOVED, after, "the step changes only {}", targets)
 
     def _rate(self, node: e.Rate) -> Iterator[Rewrite]:
         body, flow = node.body, self.model.flows[node.flow]

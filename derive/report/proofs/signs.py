@@ -28,7 +28,9 @@ def _merged(parts: Iterable[Signed], is_product: bool) -> Signed:
         total = ANY if -1 in products else frozenset(x or y for x in a.signs for y in b.signs)
         return Signed(products if is_product else total, a.reasons + b.reasons)
 
-    return reduce(both, parts)
+    every = list(parts)
+    zero = next((part for part in every if part.signs == {0}), None)
+    return zero if zero and is_product else reduce(both, every)
 
 
 def _varying(poly: Poly) -> set[object]:
@@ -36,21 +38,23 @@ def _varying(poly: Poly) -> set[object]:
 
 
 class SignReader:
-    """With `is_strict` it also gives the reasons why something is not 0."""
+    """With `is_strict` it also gives the reasons why something is not 0. With `may_leap` a fact counts in any form."""
 
-    def __init__(self, desk: Desk, context: Context, is_strict: bool) -> None:
+    def __init__(self, desk: Desk, context: Context, is_strict: bool, may_leap: bool = False) -> None:
+        self.may_leap, self._surface = may_leap, Surface(context.algebra)
         self.desk, self.context, self.algebra, self.is_strict = desk, context, context.algebra, is_strict
         self.facts = [
             f for f in context.facts if isinstance(f, e.Cmp) and is_small(context, f.left - f.right)
         ]
 
-    def of_line(self, expr: e.Expr, surface: Surface) -> Signed:
+    def _looks_like(self, expr: e.Expr, fact: e.Cmp) -> bool:
+        left, right = self.desk.pretty(fact).children
+        return _varying(self._surface.normal(expr)) == _varying(self._surface.normal(left - right))
+
+    def of_line(self, expr: e.Expr) -> Signed:
         """A whole line counts as a known fact only if it looks like one."""
         found = self._by_form(expr)
-        is_alike = any(
-            _varying(surface.normal(expr)) == _varying(surface.normal(fact.left - fact.right))
-            for fact in map(self.desk.pretty, self._about(expr))
-        )
+        is_alike = any(self._looks_like(expr, fact) for fact in self._about(expr))
         is_plain = size(expr) <= _AT_A_GLANCE and expr.names.isdisjoint(self.desk.model.definitions)
         return self._better(found, expr) if is_alike or (is_plain and not operators_in(expr)) else found
 
@@ -71,6 +75,8 @@ class SignReader:
         match expr:
             case e.Num():
                 return Signed(self.algebra.signs(expr))
+            case e.Add((a, b)) if dominant := self._dominated(a, b) or self._dominated(b, a):
+                return dominant
             case e.Add(parts) | e.Mul(parts):
                 return _merged(map(self.of, parts), isinstance(expr, e.Mul))
             case e.Pow(base, e.Num(k)) if k.denominator == 1 and k % 2:
@@ -86,6 +92,20 @@ class SignReader:
                 return Signed(a.signs | b.signs, a.reasons + b.reasons)
         return Signed(ANY)
 
+    def _dominated(self, large: e.Expr, small: e.Expr) -> Signed | None:
+        """The sign of ±|u| + u·q, where each factor of q lies between -1 and 1."""
+        *scale, last = e.factors_of(large)
+        if not isinstance(last, e.Call) or last.function != "abs" or scale not in ([], [e.MINUS_ONE]):
+            return None
+        rest = list(e.factors_of(small))
+        if last.args[0] not in rest:
+            return None
+        rest.remove(last.args[0])
+        if not all(self.context.holds(e.And((e.compare(q, ">=", -1), e.compare(q, "<=", 1)))) for q in rest):
+            return None
+        bounds = [e.compare(e.call("abs", q), "<=", 1) for q in rest if not isinstance(q, e.Num)]
+        return Signed(e.SIGNS["<=" if scale else ">="], (*bounds, "no number exceeds its absolute value"))
+
     def _about(self, expr: e.Expr) -> list[e.Cmp]:
         """The facts that differ from `expr` by no more than a factor and a constant."""
         if not is_small(self.context, expr) or not (varying := _varying(self.algebra.normal(expr))):
@@ -97,12 +117,14 @@ class SignReader:
         if not is_small(self.context, expr) or (signs := self.algebra.signs(expr)) not in _OPS:
             return Signed(ANY)
         facts, stated = self._about(expr), e.compare(expr, _OPS[signs])
+        if needs_working := bool(operators_in(expr)) or any(isinstance(n, e.Where) for n in expr.walk()):
+            facts = [fact for fact in facts if self.may_leap or self._looks_like(expr, fact)]
         for fact in facts:
             if self.algebra.changed().assuming(fact).signs(expr) == signs and not self._is_innate(
                 expr, signs
             ):
                 return Signed(signs, (fact, *self._bounds(expr, fact)))
-        if operators_in(expr):
+        if needs_working:
             return Signed(signs, tuple(facts)) if facts else Signed(ANY)
         if isinstance(expr, e.Ref) and expr.name in self.desk.model.definitions and not facts:
             is_clear = self.of(worked_body(self.algebra.calculus, expr)).signs <= signs

@@ -64,7 +64,7 @@ def _tag(desk: Desk, claim: Claim, verdict: Verdict) -> Inline:
 
 def _statement(voice: Voice, claim: Claim, verdict: Verdict, tag: Inline) -> Iterator[Block]:
     say = voice.say
-    text = say("{} ", Styled(claim.title.rstrip(".") + ".", "emphasis")) if claim.title else ()
+    text = title = say("{} ", Styled(claim.title.rstrip(".") + ".", "emphasis")) if claim.title else ()
     if known := assumptions(voice, claim):
         text += say("Assume that {}. ", known)
     if claim.fixed:
@@ -78,7 +78,7 @@ def _statement(voice: Voice, claim: Claim, verdict: Verdict, tag: Inline) -> Ite
         text += say("Suppose that {} at each step. ", list(claim.given)) if claim.given else ()
     elif claim.given:
         text += say("Suppose that {}. ", list(claim.given))
-    then = "The claim is that" if verdict.verdict != "proved" else "Then" if text else "We have"
+    then = "The claim is that" if verdict.verdict != "proved" else "Then" if text != title else "We have"
     if claim.stable:
         yield voice.paragraph("{}{} {}", text, then, _stability(voice, claim, verdict))
     elif claim.find and claim.find in verdict.found:

@@ -65,7 +65,14 @@ class Working:
 
     def advance(self) -> bool:
         """One more line of what needs no choice: a known result, the calculus, a value, a settled case."""
-        return self._cite() or self._differentiate() or self._put_values_in() or self._choose_branches()
+        moves = (
+            self._cite,
+            self._choose_branches,
+            self._use_equations,
+            self._differentiate,
+            self._put_values_in,
+        )
+        return any(move() for move in moves)
 
     def _open_operators(self) -> list[e.Expr]:
         is_kept = self.operators.is_entry_change
@@ -80,6 +87,29 @@ class Working:
             replaced(self.last, lambda n: values.get(n, n)), reason, is_cited=True
         )
 
+    def _use_equations(self) -> bool:
+        """Facts that give a number for something on the line."""
+        bound = {v for node in self.last.walk() if isinstance(node, e.Binder) for v in node.vars}
+        equations = [
+            (fact.left, fact.right)
+            for fact in map(
+                self.desk.pretty, (f for f in self.context.facts if isinstance(f, e.Cmp) and f.op == "==")
+            )
+            if isinstance(fact, e.Cmp) and isinstance(fact.right, e.Num) and fact.free.isdisjoint(bound)
+        ]
+        used: list[e.Expr] = []
+
+        def rule(node: e.Expr) -> e.Expr:
+            after = e.Next(node.body, node.step) if isinstance(node, e.Change) else None
+            for left, number in equations:
+                if left is after or (not isinstance(node, e.Num) and same_up_to_renaming(left, node)):
+                    used.append(e.compare(left, "==", number))
+                    return number - rule(after.body) if after and left is after else number
+            return node
+
+        expr = replaced(self.last, rule)
+        return bool(used) and self._add(expr, self.voice.say("{}", used), is_cited=True)
+
     def _differentiate(self) -> bool:
         rewrites = {node: found for node in self._open_operators() if (found := self._rewrite(node))}
         lowest = min((rewrite.rank for rewrite in rewrites.values()), default=0)
@@ -91,7 +121,7 @@ class Working:
         )
 
     def _apply(self, rewrites: dict[e.Expr, Rewrite]) -> bool:
-        subjects: dict[str, list[str]] = {}
+        subjects: dict[str, list[str | e.Expr]] = {}
         for rewrite in rewrites.values():
             subjects.setdefault(rewrite.why, []).extend(rewrite.subjects)
         reasons = [
@@ -139,7 +169,13 @@ class Working:
             return rule(chosen) if pieces else chosen
 
         expr = replaced(self.last, rule)
-        return bool(reasons) and self._add(expr, self.desk.because(reasons))
+        if not reasons or not self._add(expr, self.desk.because(reasons)):
+            return False
+        # Cases that come in on one line and go on the next need not be shown.
+        if len(self.lines) > 2 and not any(isinstance(node, e.Where) for node in self.lines[-3].expr.walk()):
+            between, last = self.lines[-2:]
+            self.lines[-2:] = [Line(last.expr, self.voice.say("{}, as {}", between.reason, last.reason))]
+        return True
 
     def foldable(self) -> list[e.Expr | str]:
         """What could still be put in: changes of entries, then names, the latest definition first."""
@@ -172,7 +208,7 @@ class Working:
     def polish(self, is_enough: Callable[[e.Expr], object]) -> bool:
         """School algebra, kept if it reaches a line that is enough, or ends shorter. Raises TooLarge."""
         count, start = len(self.lines), self.last
-        for line, is_cited in self._algebra():
+        for line, is_cited in self._algebra(is_enough):
             if not same_up_to_renaming(line.expr, self.last):
                 self._add(line.expr, line.reason, is_cited)
             if len(self.lines) > count and is_enough(self.last):
@@ -200,7 +236,7 @@ class Working:
         has_brackets = any(isinstance(n, e.Add) for n in list(visible(self.last))[1:])
         return Line(expanded, ("multiply out" if has_brackets else "collect terms",))
 
-    def _algebra(self) -> Iterator[tuple[Line, bool]]:
+    def _algebra(self, is_enough: Callable[[e.Expr], object]) -> Iterator[tuple[Line, bool]]:
         """Each line is worked out from the one that was last accepted."""
         algebra, like = self.context.algebra, self.last
         surface = Surface(algebra, frozenset())
@@ -214,6 +250,8 @@ class Working:
                     False,
                 )
             surface = finer
+        if is_enough(plain := Arranger(surface, like).shortest(surface.normal(self.last))):
+            yield _regrouped(plain), False
         folder = Folder(surface, self.unfolded)
         yield from ((line, False) for line in self._folded(folder, like))
         if solution := solved(folder, self.last):
@@ -224,18 +262,22 @@ class Working:
                 yield from ((line, False) for line in self._folded(folder, like))
 
     def _folded(self, folder: Folder, like: e.Expr) -> Iterator[Line]:
+        folder.used.clear()
         surface, short = folder.surface, folder.shortened(self.last, like)
         if surface.agree(short, self.last):
             if not are_alike(short, self.last):
-                yield Line(short, ("collect terms" if isinstance(short, e.Add) else "factor",))
+                yield _regrouped(short)
             return
-        names = [name for name in folder.used if name in short.names | self.last.names]
-        reason = self.voice.definition_of(names or folder.used)
+        reason = self.voice.definition_of(folder.used)
         flat = Arranger(surface, like).expanded(surface.normal(short))
         if size(short) < size(flat) <= size(self.last) and not are_alike(flat, short):
             yield Line(flat, reason)
-            reason = ("collect terms" if isinstance(short, e.Add) else "factor",)
+            reason = _regrouped(short).reason
         yield Line(short, reason)
+
+
+def _regrouped(expr: e.Expr) -> Line:
+    return Line(expr, ("collect terms" if isinstance(expr, e.Add | e.Num) else "factor",))
 
 
 def _outline(expr: e.Expr) -> str:
