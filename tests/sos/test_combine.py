@@ -23,6 +23,7 @@ from tests.soundness.trial import model_of
 
 SCALAR = load_model(Path(__file__).parents[1] / "cases" / "scalar.toml")
 ALGEBRAIC = [c for c in SCALAR.claims if not any(isinstance(node, e.Call) for node in c.show.walk())]
+CAMEL = "4*x^2 - 2.1*x^4 + x^6/3 + x*y - 4*y^2 + 4*y^4"
 MOTZKIN = "X^4*Y^2 + X^2*Y^4 - 3*X^2*Y^2"
 
 # The effort that suffices, the givens, a true claim and a false one.
@@ -57,6 +58,8 @@ CLAIMS = [
         "(a^2 + b^2 + c^2)^2 >= 3.001*(a^3*b + b^3*c + c^3*a)",
     ),
     (1, "a > 0; b > 0; c > 0", "a/(b + c) + b/(a + c) + c/(a + b) >= 3/2", "a/(b + c) + b/(a + c) > 1"),
+    # The least value, -1.0316284534898774, is irrational.
+    (2, "", f"{CAMEL} >= -1.03162845349", f"{CAMEL} >= -1.031628453489"),
     (
         2,
         "",

@@ -88,12 +88,12 @@ def cliques(basis: Sequence[int], factor: Collection[int], support: Collection[i
         if any(a + b + term in support for term in factor):
             links[a].add(b)
             links[b].add(a)
-    if 2 * sum(map(len, links.values())) > len(basis) ** 2:
-        return [list(basis)]
     found: list[set[int]] = []
     while links:
         monomial = min(links, key=lambda m: len(links[m]))
         neighbours = links.pop(monomial)
+        if 3 * len(neighbours) > max(len(basis), 24):
+            return [list(basis)]
         for other in neighbours:
             links[other] = (links[other] | neighbours) - {other, monomial}
         if not any(neighbours | {monomial} <= clique for clique in found):

@@ -5,11 +5,14 @@ of an exact solution is spanned by integer vectors orthogonal to the numerical k
 finds them. Irrational zeros need no special care: such vectors miss their conjugates too.
 """
 
+import math
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from derive.prove.sos import monomials
 from derive.prove.sos.lowrank import Factors
 from derive.prove.sos.monomials import Sparse, add_multiple
 from derive.prove.sos.solver import Estimate
@@ -23,7 +26,8 @@ def smaller_bases(estimate: Estimate, deadline: float) -> Iterator[list[list[Spa
         least = np.sort(np.append(_eigenvalues(guess), np.inf))[-rank - 1]
         for weight in weights:
             vectors = [
-                _integer_range(directions[:, values < 0.9 * least], weight) for values, directions in spectra
+                _range(directions[:, values < 0.9 * least], basis, weight)
+                for (values, directions), basis in zip(spectra, estimate.system.bases, strict=True)
             ]
             if vectors not in seen and sum(map(len, vectors)) < sum(map(len, estimate.system.bases)):
                 seen.append(vectors)
@@ -67,6 +71,46 @@ def _gaps(eigenvalues: np.ndarray, noise: float) -> list[tuple[int, float]]:
     ]
 
 
+def _range(kernel: np.ndarray, basis: list[Sparse], weight: float) -> list[list[int]]:
+    if kernel.shape[1] == 1 and (values := _values_at_zero(kernel[:, 0], basis)):
+        unit = monomials.content(values)
+        lattice = [
+            [int(i == j) for j in range(len(basis))] + [int((v / unit).p) << 40] for i, v in enumerate(values)
+        ]
+        return _tidy(
+            [[int(entry) for entry in row[:-1]] for row in fmpz_mat(lattice).lll().tolist() if not row[-1]]
+        )
+    return _integer_range(kernel, weight)
+
+
+def _values_at_zero(direction: np.ndarray, basis: list[Sparse]) -> list[fmpq] | None:
+    """The values of a monomial basis at a rational point, if that is the direction.
+
+    One condition on many entries has short accidental solutions, which lattice reduction would prefer.
+    """
+    if any(list(member.values()) != [1] for member in basis):
+        return None
+    entries = {min(member): entry for member, entry in zip(basis, direction.tolist(), strict=True)}
+    units = {index: monomials.variable(index) for index in monomials.variables(entries)}
+    if not entries.keys() >= {0, *units.values()} or abs(entries[0]) < 1e-9:
+        return None
+    point = {}
+    for index, unit in units.items():
+        ratio = Fraction(entries[unit] / entries[0])
+        guesses = (ratio.limit_denominator(limit) for limit in (10, 100, 1000))
+        guess = next((g for g in guesses if abs(g - ratio) * g.denominator**2 < 1e-3), None)
+        if guess is None:
+            return None
+        point[index] = fmpq(guess.numerator, guess.denominator)
+    values = [math.prod((point[i] ** k for i, k in monomials.powers(m)), start=fmpq(1)) for m in entries]
+    errors = np.array([float(value) for value in values]) * entries[0] - direction
+    return values if abs(errors).max() < 1e-3 else None
+
+
+def _tidy(vectors: list[list[int]]) -> list[list[int]]:
+    return sorted((max(vector, [-entry for entry in vector]) for vector in vectors), reverse=True)
+
+
 def _integer_range(kernel: np.ndarray, weight: float) -> list[list[int]]:
     """Short integer vectors that are orthogonal to the kernel, up to an error of about `1 / weight`."""
     size, nullity = kernel.shape
@@ -80,8 +124,7 @@ def _integer_range(kernel: np.ndarray, weight: float) -> list[list[int]]:
     rank = size - nullity
     jumps = [lengths[count:].min() - lengths[:count].max(initial=0.0) for count in range(rank + 1)]
     count = rank if jumps[rank] > 1.0 else int(np.argmax(jumps))
-    vectors = (reduced[:count, :size] // unit).tolist()
-    return sorted((max(vector, [-entry for entry in vector]) for vector in vectors), reverse=True)
+    return _tidy((reduced[:count, :size] // unit).tolist())
 
 
 def _combine(vector: list[int], basis: list[Sparse]) -> Sparse:

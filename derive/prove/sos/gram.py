@@ -8,11 +8,12 @@ from derive.prove.sos import monomials
 from derive.prove.sos.certificate import Combination, Fact, Square, Term, product
 from derive.prove.sos.monomials import Ring, Sparse, add_multiple
 
+Parts = list[tuple[fmpq, Sparse]]
 Gram = dict[int, Sparse]
 """A symmetric matrix by rows, with zeros left out."""
 
 
-def factorise(matrix: Gram) -> list[tuple[fmpq, Sparse]] | None:
+def factorise(matrix: Gram) -> Parts | None:
     """Weights and vectors with `matrix = sum(w v v^T)`, or None if it is not positive semidefinite."""
     rows = {key: dict(row) for key, row in matrix.items() if row}
     parts = []
@@ -32,13 +33,26 @@ def factorise(matrix: Gram) -> list[tuple[fmpq, Sparse]] | None:
     return parts
 
 
-def squares_of(
-    matrix: Gram, ring: Ring, basis: Mapping[int, Sparse] | None = None
-) -> tuple[Square, ...] | None:
-    """The form of the matrix as weighted squares. Without a basis, its labels are monomials."""
+def binomial_parts(matrix: Gram) -> Parts | None:
+    """As `factorise`, for a diagonally dominant matrix. The numbers do not grow."""
+    parts, one = [], fmpq(1)
+    for key, row in matrix.items():
+        spare = row.get(key, fmpq(0)) - sum(abs(value) for other, value in row.items() if other != key)
+        if spare <= 0:
+            return None
+        parts.append((spare, {key: one}))
+        parts += [(abs(v), {key: one, other: v / abs(v)}) for other, v in row.items() if other > key]
+    return parts
+
+
+def squares_of(matrix: Gram, ring: Ring) -> tuple[Square, ...] | None:
+    """The form of a matrix whose labels are monomials, as weighted squares."""
     parts = factorise(matrix)
-    if parts is None:
-        return None
+    return None if parts is None else written(parts, ring, None)
+
+
+def written(parts: Parts, ring: Ring, basis: Mapping[int, Sparse] | None) -> tuple[Square, ...]:
+    """Without a basis, the labels of the vectors are monomials."""
     squares = []
     for weight, vector in parts:
         base = vector

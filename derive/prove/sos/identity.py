@@ -67,7 +67,7 @@ class Relaxation:
                 solution := solve_exactly(self.program, deadline, assemble(self.program, bases), 2)
             ):
                 other = self._identity(solution)
-                if other and other.strict and _length(other) < 1.2 * _length(identity):
+                if other.strict and _length(other) < 1.2 * _length(identity):
                     identity, system = other, solution.system
 
         strict = [
@@ -86,14 +86,12 @@ class Relaxation:
                 attempt([[] if other == block else basis for other, basis in enumerate(system.bases)])
         return identity
 
-    def _identity(self, solution: "Solution") -> Combination | None:
+    def _identity(self, solution: "Solution") -> Combination:
         terms = []
-        for (facts, scale), matrix, basis in zip(
-            self.blocks, solution.matrices(), solution.system.bases, strict=True
+        for (facts, scale), parts, basis in zip(
+            self.blocks, solution.parts, solution.system.bases, strict=True
         ):
-            squares = gram.squares_of(matrix, self.program.ring, dict(enumerate(basis)))
-            if squares is None:
-                return None
+            squares = gram.written(parts, self.program.ring, dict(enumerate(basis)))
             terms.append(Term(tuple((weight / scale, base) for weight, base in squares), facts))
         identity = gathered(
             terms, ((solution.value(cofactor), equation) for cofactor, equation in self.cofactors)

@@ -32,6 +32,8 @@ def semidefinite_identities(
 ) -> Iterator[Combination]:
     """Exact identities in which the target, or with none any fact, takes part."""
     everything = [*facts, target] if target else facts
+    if target and 4 * len(target.terms) > limits.entries:
+        return
     if change := conditioning(everything):
         *changed, last = images = [change.apply(fact) for fact in everything]
         originals = dict(zip(images, everything, strict=True))

@@ -14,53 +14,95 @@ from derive.prove.sos.program import Form
 from derive.prove.sos.solver import Estimate, evaluate
 from derive.prove.sos.system import KNOWN, System, triangle
 
-_DOUBT = 1e-11
+_LARGE = 20
 _DENOMINATORS = (1, 2, 4, 12, 20, 100, *(10**digits for digits in (3, 4, 5, 6, 8, 10, 12, 14, 16)))
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Rational values that meet every identity exactly, with positive semidefinite Gram matrices."""
+    """Rational values that meet every identity exactly, and each Gram matrix as a sum of `w v v^T`."""
 
     system: System
     values: list[fmpq]
+    parts: list[gram.Parts]
 
     def value(self, form: Form) -> Poly:
         return evaluate(self.system, self.values, form)
-
-    def matrices(self) -> list[gram.Gram]:
-        found = []
-        for basis, offset in zip(self.system.bases, self.system.offsets, strict=False):
-            matrix: gram.Gram = {index: {} for index in range(len(basis))}
-            for label, (i, j) in enumerate(triangle(len(basis)), offset):
-                if self.values[label]:
-                    matrix[i][j] = matrix[j][i] = self.values[label]
-            found.append(matrix)
-        return found
 
 
 def rounded(estimate: Estimate, deadline: float) -> Solution | None:
     """Round most unknowns, as coarsely as keeps the matrices definite, and solve for the rest."""
     system = estimate.system
     repair = _Repair(system.rows)
-    for denominator in _DENOMINATORS:
-        if time.monotonic() > deadline:
-            return None
-        if denominator * estimate.margin < 1e-2 and 100 < denominator < _DENOMINATORS[-1]:
-            continue
-        values = [fmpq(round(value * denominator), denominator) for value in estimate.values.tolist()]
-        if not repair.apply(values):
-            continue
-        solution = Solution(system, values)
-        matrices = Estimate(system, np.array([float(value) for value in values]), 0.0).matrices()
-        least = [_least_eigenvalue(matrix) for matrix in matrices]
-        # Where floating point cannot tell, the exact factorisation does.
-        if min(least, default=1) > -_DOUBT and all(
-            value > _DOUBT or len(gram.factorise(exact) or ()) == len(exact)
-            for value, exact in zip(least, solution.matrices(), strict=True)
-        ):
-            return solution
+    is_large = max(map(len, system.bases), default=0) > _LARGE and estimate.margin > 1e-9
+    for by_factors in (True, False)[not is_large :]:
+        for denominator in _DENOMINATORS:
+            if time.monotonic() > deadline:
+                return None
+            is_coarse = denominator * estimate.margin < (10 if by_factors else 1e-2)
+            if is_coarse and (by_factors or 100 < denominator < _DENOMINATORS[-1]):
+                continue
+            if solution := (_by_factors if by_factors else _by_entries)(estimate, denominator, repair):
+                return solution
     return None
+
+
+def _on_grid(numbers: np.ndarray, denominator: int) -> list[fmpq]:
+    return [fmpq(round(number * denominator), denominator) for number in numbers.ravel().tolist()]
+
+
+def _matrices(system: System, values: list[fmpq]) -> list[gram.Gram]:
+    found = []
+    for basis, offset in zip(system.bases, system.offsets, strict=False):
+        matrix: gram.Gram = {index: {} for index in range(len(basis))}
+        for label, (i, j) in enumerate(triangle(len(basis)), offset):
+            if values[label]:
+                matrix[i][j] = matrix[j][i] = values[label]
+        found.append(matrix)
+    return found
+
+
+def _by_entries(estimate: Estimate, denominator: int, repair: "_Repair") -> Solution | None:
+    system, values = estimate.system, _on_grid(estimate.values, denominator)
+    if not repair.apply(values):
+        return None
+    floats = Estimate(system, np.array([float(value) for value in values]), 0.0).matrices()
+    if any(_least_eigenvalue(matrix) < -1e-11 for matrix in floats):
+        return None
+    parts = [gram.factorise(matrix) or [] for matrix in _matrices(system, values)]
+    is_definite = list(map(len, parts)) == list(map(len, system.bases))
+    return Solution(system, values, parts) if is_definite else None
+
+
+def _by_factors(estimate: Estimate, denominator: int, repair: "_Repair") -> Solution | None:
+    """Round Cholesky factors, keeping back a multiple of the identity to absorb the errors.
+
+    The exact factors of a large rounded matrix would have thousands of digits.
+    """
+    system, reserve = estimate.system, fmpq(round(estimate.margin * denominator / 2), denominator)
+    known, values = [fmpq(0)] * system.free_count, _on_grid(estimate.values[: system.free_count], denominator)
+    parts: list[gram.Parts] = []
+    for matrix in estimate.matrices():
+        size = len(matrix)
+        try:
+            lower = np.linalg.cholesky(matrix - float(reserve) * np.eye(size)) if size > 1 else 0 * matrix
+        except np.linalg.LinAlgError:
+            return None
+        factor = fmpq_mat(size, size, _on_grid(lower, denominator))
+        columns = ({i: v for i, v in enumerate(column) if v} for column in factor.transpose().tolist())
+        parts.append([(fmpq(1), column) for column in columns if column])
+        square = factor * factor.transpose()
+        known += [square[i, j] for i, j in triangle(size)]
+        extra = _on_grid(matrix, denominator)[0] if size == 1 else reserve
+        values += [square[i, j] + extra * (i == j) for i, j in triangle(size)]
+    if not repair.apply(values):
+        return None
+    remainders = _matrices(system, [value - part for value, part in zip(values, known, strict=True)])
+    for own, remainder in zip(parts, remainders, strict=True):
+        if (binomials := gram.binomial_parts(remainder)) is None:
+            return None
+        own += binomials
+    return Solution(system, values, parts)
 
 
 def _least_eigenvalue(matrix: np.ndarray) -> float:
