@@ -35,8 +35,13 @@ _REFUSALS_PER_PLAN = 4
 _TIDY = 20  # the awkwardness of a point that needs no second look
 
 
-def find_counterexample(model: Model, claim: Claim, budget: Budget) -> Counterexample | None:
-    """Effort 0 is exact sampling alone. Higher efforts use new seeds and sizes, and numerical descent."""
+def find_counterexample(
+    model: Model, claim: Claim, budget: Budget, tidy: bool = True
+) -> Counterexample | None:
+    """Effort 0 is exact sampling alone. Higher efforts use new seeds and sizes, and numerical descent.
+
+    Without `tidy`, no time goes on making the point easy to read.
+    """
     budget.note("a search for a counterexample")
 
     def checked(evidence: Counterexample) -> Counterexample | None:
@@ -57,7 +62,7 @@ def find_counterexample(model: Model, claim: Claim, budget: Budget) -> Counterex
                     filter(None, map(checked, long_runs(model, claim, budget.share(0.4)))), None
                 ):
                     return found
-        return _Search(model, claim, True, budget).first(evidence_at)
+        return _Search(model, claim, True, budget).first(evidence_at, tidy)
 
 
 def find_witness(model: Model, claim: Claim, budget: Budget) -> dict[str, Any] | None:
@@ -68,7 +73,7 @@ def find_witness(model: Model, claim: Claim, budget: Budget) -> dict[str, Any] |
         return values if meets_givens(model, claim, values) else None
 
     with ctx.workprec(128):
-        return _Search(model, claim, False, budget).first(witness_at)
+        return _Search(model, claim, False, budget).first(witness_at, True)
 
 
 class _Search:
@@ -76,13 +81,13 @@ class _Search:
         self.model, self.claim, self.refuting, self.budget = model, claim, refuting, budget
         self.problems: list[Problem] = []
 
-    def first(self, accept: Callable[[Problem, list[Exact]], T | None]) -> T | None:
+    def first(self, accept: Callable[[Problem, list[Exact]], T | None], tidy: bool) -> T | None:
         """What `accept` makes of the first point that it takes, or of a simpler one."""
         for refusals, (problem, point) in enumerate(self._candidates()):
             options = [(problem, point)]
             with suppress(OutOfTime):
-                options.append((problem, shrunk(problem, point)))
-                if self.refuting and not refusals:
+                options += [(problem, shrunk(problem, point))] if tidy else []
+                if tidy and self.refuting and not refusals:
                     options += self._second_look(*options[-1])
             for option in dict.fromkeys((p, tuple(x)) for p, x in sorted(options, key=_untidiness)):
                 with suppress(Invalid, Undecided, Undefined, TooLarge):

@@ -34,6 +34,7 @@ _CALLS: dict[str, tuple[Callable[..., Any], Callable[[Any, Any], Any]]] = {
     "softplus": (lambda x: np.logaddexp(0, x), lambda x, y: _sigmoid(x)),
     "fraction": (lambda x: x - np.round(x), lambda x, y: 1.0),
 }
+_REDUCTIONS: dict[str, Callable[..., Any]] = {"all": np.all, "any": np.any, "max": np.max}
 _TESTS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -87,9 +88,7 @@ class Function:
             elif kind == "where":
                 at[node] = np.where(*(at[arg] for arg in args))
             else:
-                at[node] = {"all": np.all, "any": np.any, "max": np.max}[kind](
-                    [at[arg] for arg in args], axis=0
-                )
+                at[node] = _REDUCTIONS[kind]([at[arg] for arg in args], axis=0)
         return at
 
     def with_gradient(self, points: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """Moving a point exactly onto equations: by elimination where they are linear, along a chord on a quadric."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from random import Random
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from derive.evaluate.numbers import power
+from derive.evaluate.numbers import exact, power
 from derive.model import expr as e
 from derive.prove.refute.exact import Exact, Reading, as_expr, written
 from derive.prove.refute.problem import Problem
@@ -105,9 +106,11 @@ class Solver:
                 slope = self._read((equation,), at_one)[0] - self._read((equation,), at_zero)[0]
                 if slope != 0:
                     offset, total = (written(self.tape.program(equation), p) for p in (at_zero, at_one))
-                    rest = [term for term in e.terms_of(total) if term not in e.terms_of(offset)]
-                    lost = [term for term in e.terms_of(offset) if term not in e.terms_of(total)]
-                    value = e.add(*(-term / (e.add(*rest) - e.add(*lost)) for term in e.terms_of(offset)))
+                    before, after = Counter(e.terms_of(offset)), Counter(e.terms_of(total))
+                    rise = e.add(*(after - before).elements()) - e.add(*(before - after).elements())
+                    value = e.add(*(-term / rise for term in e.terms_of(offset)))
+                    if isinstance(value, e.Num):
+                        value = exact(value.value)
                     point = _with(point, {n: value})
                     unused.remove(n)
                     break

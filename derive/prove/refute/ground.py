@@ -117,8 +117,8 @@ class State:
             case e.Where(condition, then, otherwise):
                 return tape.where(*(self._node(part, bound) for part in (condition, then, otherwise)))
             case e.Sum(_, body):
-                terms = [tape.multiply(self._node(body, b), *counts) for b, counts in self._each(expr, bound)]
-                return tape.add(terms)
+                settings = self._each(expr, bound)
+                return tape.add([tape.multiply(self._node(body, b), *counts) for b, counts in settings])
             case e.Apply(name, order, (argument,)):
                 return self._applied(self.model.symbols[name], [self._node(argument, bound)], [0] * order)
             case e.Field():

@@ -7,6 +7,7 @@ an unknown, so one short program covers every size at once.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement, product
+from math import comb
 from typing import Any
 
 from flint import fmpq
@@ -126,6 +127,8 @@ class Layout:
     def family(self, symbol: Symbol) -> Family:
         if symbol.name not in self.families:
             count = 1 if symbol.domain.function else len(self.argument_entries(symbol))
+            if count > _MAX_COEFFICIENTS:
+                raise TooLarge("a function has too many arguments")
             arguments = tuple(e.Var(f"argument {n}", e.REAL) for n in range(count))
             coefficients: dict[e.Var, int] = {}
 
@@ -151,9 +154,8 @@ def is_factored(domain: Domain) -> bool:
 def _polynomial(arguments: tuple[e.Var, ...], coefficient: Callable[[Unknown], e.Var], rich: bool) -> e.Expr:
     monomials: list[tuple[e.Var, ...]] = []
     for degree in range(6 if rich else 4):
-        more = list(combinations_with_replacement(arguments, degree))
-        if degree < 2 or len(monomials) + len(more) <= _MAX_COEFFICIENTS:
-            monomials += more
+        if degree < 2 or comb(len(arguments) + degree, degree) <= _MAX_COEFFICIENTS:
+            monomials += combinations_with_replacement(arguments, degree)
     powers = ([v ** monomial.count(v) for v in dict.fromkeys(monomial)] for monomial in monomials)
     return e.add(*(e.mul(coefficient(Unknown()), *factors) for factors in powers))
 

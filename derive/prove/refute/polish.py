@@ -71,7 +71,7 @@ def _stationary(problem: Problem, target: int, start: list[fmpq], free: list[int
             step = arb_mat(hessian).mid().solve(gradient.mid(), algorithm="approx").entries()
         except ZeroDivisionError:
             return None
-        length = sum(abs(x) for x in step).mid()
+        length = sum((abs(x) for x in step), arb(0)).mid()
         if not length < 1:
             return None
         # At a flat minimum the steps shrink by a fixed ratio, which tells how much longer they should be.

@@ -101,7 +101,7 @@ class Problem:
     @cached_property
     def branches(self) -> list[list[int]]:
         """Conjunctions that each imply the target, with the last disjunctions multiplied out."""
-        found, pending = [], [self.parts]
+        found, pending = list[list[int]](), [self.parts]
         while pending:
             parts = pending.pop(0)
             split = next((p for p in reversed(parts) if self.tape.operations[p].kind == "any"), None)
@@ -111,8 +111,11 @@ class Problem:
             options = self.tape.parts("any", split)
             if len(options) > _MAX_BRANCHES:
                 options = (*options[: _MAX_BRANCHES // 2], *options[-_MAX_BRANCHES // 2 :])
-            pending += [[*(p for p in parts if p != split), *self.tape.parts("all", o)] for o in options]
-        return found
+            rest = [part for part in parts if part != split]
+            for option in options:
+                if self.tape.negate(option) not in rest:
+                    pending.append(list(dict.fromkeys([*rest, *self.tape.parts("all", option)])))
+        return found or [self.parts]
 
     def sides(self, parts: Sequence[int], *ops: str) -> tuple[int, ...]:
         """What is compared with 0, in those parts that use one of these comparisons."""
@@ -152,7 +155,9 @@ class Problem:
 
         def function(symbol: Symbol) -> e.Expr:
             family = layout.family(symbol)
-            entries = [e.Ref(name, tuple(map(e.lift, p))) for name, p in layout.argument_entries(symbol)]
+            entries: list[e.Expr] = [
+                e.Ref(name, tuple(map(e.lift, p))) for name, p in layout.argument_entries(symbol)
+            ]
             arguments = dict(zip(family.arguments, entries or [ARGUMENT], strict=True))
             coefficients = {variable: value(node) for variable, node in family.coefficients.items()}
             return rewrite(substitute(family.body, {**arguments, **coefficients}), _folded)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from derive.prove.refute.equations import Solver
 from derive.prove.refute.exact import Exact
 from derive.prove.refute.problem import Problem
-from derive.prove.refute.unknowns import Unknown
+from derive.prove.refute.unknowns import Unknown, nearest_integer
 
 _PATIENCE = 6  # irrational points passed over in the hope of a rational one
 _TOLERANCES = (0.3, 0.03, 3e-3, 3e-4, 3e-5, 1e-6, 1e-7, 1e-9, 1e-12, 1e-15)
@@ -22,9 +22,9 @@ def simplest_near(value: fmpq, tolerance: fmpq) -> fmpq:
     """The first convergent of the continued fraction that is within the tolerance."""
     if value < 0:
         return -simplest_near(-value, tolerance)
-    if abs(fmpq(value.round()) - value) <= tolerance:
-        return fmpq(value.round())
-    (p, q), (earlier_p, earlier_q), rest = (value.floor(), 1), (1, 0), value
+    if abs(nearest_integer(value) - value) <= tolerance:
+        return nearest_integer(value)
+    (p, q), (earlier_p, earlier_q), rest = (value.floor(), fmpz(1)), (fmpz(1), fmpz(0)), value
     while abs(fmpq(p, q) - value) > tolerance:
         rest = 1 / (rest - rest.floor())
         p, q, earlier_p, earlier_q = rest.floor() * p + earlier_p, rest.floor() * q + earlier_q, p, q

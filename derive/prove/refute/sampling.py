@@ -45,7 +45,7 @@ def sampled_points(problem: Problem, work: int, seed: int) -> Iterator[list[Exac
             if solver.work > work and attempt:
                 return
             solver.work += problem.cost
-            if equations and problem.admits(moved := solver.solved(point, equations, attempt % 3)):
+            if equations and problem.admits(moved := solver.solved(point, equations, attempt % 5)):
                 point = moved
             reading = problem.read(point)
             if not (failed := [part for part in problem.parts if not reading[part]]):

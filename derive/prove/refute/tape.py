@@ -114,6 +114,11 @@ class Tape:
         return otherwise if condition == self.false else self.node("where", (condition, then, otherwise))
 
     def test(self, node: int, op: str) -> int:
+        terms, constant = self.linear(node)
+        if op in ("==", "!=") and len(terms) == 1 and not constant:
+            kind, factors, exponent = self.operations[terms[0][1]]
+            if kind == "product" or (kind == "power" and exponent.q == 1):
+                return self.join("any" if op == "==" else "all", [self.test(f, op) for f in factors])
         if (value := self.constant(node)) is None:
             return self.node("test", (node,), op)
         return self.true if (value > 0) - (value < 0) in SIGNS[op] else self.false

@@ -61,7 +61,11 @@ class Unknown:
             value = self.low + abs(value)
         elif self.high is not None:
             value = self.high - abs(value)
-        return fmpq(value.round()) if self.integer else value
+        return nearest_integer(value) if self.integer else value
+
+
+def nearest_integer(value: fmpq) -> fmpq:
+    return fmpq((value + fmpq(1, 2)).floor())
 
 
 def complexity(value: fmpq) -> int:
