@@ -1,0 +1,1 @@
+"""Constructions: starter files, and separators and networks for labelled points."""
