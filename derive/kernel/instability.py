@@ -19,6 +19,9 @@ from derive.model.binding import fresh
 from derive.model.model import Claim, Model
 
 
+MAX_PERIOD = 8
+
+
 class Unstable(ByTheorem):
     point: Values  # the constants, and a state
 
@@ -57,18 +60,37 @@ class NotAtRest(Unstable):
         )
 
 
-class SecondEquilibrium(Unstable):
+class Recurrent(Unstable):
+    period: int  # 1 for an equilibrium
+
     def theorem(self, model: Model, claim: Claim) -> Theorem:
         system, values = self.system(model, claim)
         if isinstance(claim.within, str):
-            raise Invalid("a distant equilibrium leaves room for a region")
-        for formula in (e.compare(system.distance, ">"), system.at_rest(), *claim.within):
-            require(is_true(model, claim, values, formula), "there is no second equilibrium")
-        statement = (
-            "A solution that rests at another equilibrium never reaches the point, and no V falls there."
+            raise Invalid("a distant solution leaves room for a region")
+        require(1 <= self.period <= (1 if system.is_flow else MAX_PERIOD), "a bad period")
+        # Each state of the cycle is in the domain and the region, and is not the point.
+        bounds = (bound for x in system.point for bound in system.bounds(x))
+        later, allowed = (
+            list[e.Expr](system.point),
+            e.all_of(e.compare(system.distance, ">"), *claim.within, *bounds),
         )
-        checked = "this state is another equilibrium" + (", and lies in the region" if claim.within else "")
-        return _refutation("A second equilibrium", statement, [], checked)
+        for _ in range(self.period):
+            require(is_true(model, claim, values, allowed), "a state is the point, or is outside the region")
+            later, allowed = [e.Next(x, system.rule) for x in later], e.Next(allowed, system.rule)
+        returns = e.all_of(*(e.compare(x, "==", y) for x, y in zip(system.point, later, strict=True)))
+        require(
+            is_true(model, claim, values, system.at_rest() if system.is_flow else returns),
+            "the state moves on",
+        )
+        name, does = (
+            ("A cycle", f"returns after {self.period} steps")
+            if self.period > 1
+            else ("A second equilibrium", "stays where it is")
+        )
+        statement = "A solution that repeats itself never reaches the point, and no V falls along it."
+        return _refutation(
+            name, statement, [], f"this state {does}" + (", within the region" if claim.within else "")
+        )
 
 
 class UnstableEigenvalue(Unstable):

@@ -42,7 +42,7 @@ class End:
 @dataclass(frozen=True)
 class Cut:
     value: float
-    poly: Poly | None  # None for a threshold that is only known numerically
+    poly: Poly
     root: e.Expr | None
 
 
@@ -160,16 +160,11 @@ class Guesser:
                 found.setdefault(float(f"{value:.9g}"), Cut(float(value), poly, root))
         return [found[value] for value in sorted(found)]
 
-    def _end(self, cut: Cut, is_upper: bool, inside: Instance) -> End:
-        algebra, poly = self.context.algebra, cut.poly
-        if poly is None or (
-            cut.root
-            and algebra.signs(poly.by_power(self.unknown)[max(poly.by_power(self.unknown))].expr)
-            in ({1}, {-1})
-        ):
-            assert cut.root
+    def _end(self, cut: Cut, is_upper: bool, inside: Instance, by_sign: bool) -> End:
+        powers = cut.poly.by_power(self.unknown)
+        if cut.root and not by_sign and self.context.algebra.signs(powers[max(powers)].expr) in ({1}, {-1}):
             return End(self.unknown, cut.root) if is_upper else End(cut.root, self.unknown)
-        return self._side(poly, inside)
+        return self._side(cut.poly, inside)
 
     def _side(self, poly: Poly, inside: Instance) -> End:
         """That the polynomial has the sign which it has at this point."""
@@ -191,19 +186,30 @@ class Guesser:
                 return all(cut.value != end or "=" in op for op, end in domain.bounds)
             return self.holds({**instance, self.name: exact}, budget)
 
-        found: list[Interval] = []
+        found: list[
+            list[tuple[int, bool, bool]]
+        ] = []  # each end's cut, whether it is upper, and whether closed
         for n, cut in enumerate(cuts):
             below, above = truths[n : n + 2]
             if n == 0 and below:
-                found.append({})
+                found.append([])
             closed = is_closed(cut) if below or above or not any(truths) else False
             if below and not (above and closed):
-                found[-1][self._end(cut, True, inner[n])] = closed
+                found[-1].append((n, True, closed))
             if above and not (below and closed):
-                found.append({self._end(cut, False, inner[n + 1]): closed})
+                found.append([(n, False, closed)])
             if closed and not below and not above and cut.root and admits(relaxed, Fraction(cut.value)):
-                found.append({End(cut.root, self.unknown): True, End(self.unknown, cut.root): True})
-        return found if cuts or not truths[0] else [{}]
+                found.append([(n, False, True), (n, True, True)])
+
+        def written(ends: list[tuple[int, bool, bool]]) -> Interval:
+            # Between two roots of one polynomial, its sign says the same without a square root.
+            is_pair = len({n for n, _, _ in ends}) == 2 and len({cuts[n].poly for n, _, _ in ends}) == 1
+            return {
+                self._end(cuts[n], is_upper, inner[n + (not is_upper)], is_pair and bool(self.terms)): closed
+                for n, is_upper, closed in ends
+            }
+
+        return [written(ends) for ends in found] if cuts or not truths[0] else [{}]
 
     def _whole(self, point: Instance) -> Instance:
         domain, value = self.model.symbols[self.name].domain, point[self.name]

@@ -11,7 +11,7 @@ from derive.kernel.ranges import Failure
 from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.prove.budget import Budget
-from derive.prove.ranges.guess import Guesser, admits, simplest_between
+from derive.prove.ranges.guess import Guesser, admits
 from derive.prove.ranges.projection import Projection, roots
 from derive.prove.stability.cloud import Cloud
 
@@ -97,6 +97,16 @@ def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> I
             if (failure := Failure(case, view.values(chosen))) not in seen and len(seen) < 6:
                 seen.add(failure)
                 yield failure
+
+
+def splits(guesser: Guesser, case: e.Expr) -> Iterator[list[e.Expr]]:
+    first, *rest = e.conjuncts(case)
+    if isinstance(first, e.Cmp) and first.op in ("<=", ">="):
+        yield [e.all_of(e.Cmp(op, first.left, first.right), *rest) for op in ("==", first.op[0])]
+    for poly in guesser.boundaries[:4]:
+        pieces = [e.all_of(case, e.compare(poly.expr, op)) for op in ("<=", ">")]
+        if all(points_in(guesser, e.all_of(case, e.compare(poly.expr, op))) for op in "<>"):
+            yield pieces
 
 
 def cases_of(condition: e.Expr) -> Iterator[e.Expr]:

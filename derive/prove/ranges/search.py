@@ -12,7 +12,7 @@ from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.ranges.guess import Guesser, Interval, condition_of
-from derive.prove.ranges.necessity import cases_of, failures, points_in
+from derive.prove.ranges.necessity import cases_of, failures, points_in, splits
 from derive.prove.refute import find_counterexample, find_witness
 from derive.prove.stability.cloud import Opaque
 from derive.prove.theorems import ASK_SOLVER, Prover
@@ -97,14 +97,24 @@ class Search:
     def _failures(self, condition: e.Expr, budget: Budget) -> tuple[Failure, ...] | None:
         found: list[Failure] = []
         for case in cases_of(condition):
-            whole = self._covering(case, budget)
-            if whole is None:
-                pieces = [self._covering(piece, budget) for piece in _split(case)]
-                if not pieces or None in pieces:
-                    return None
-                whole = [failure for piece in pieces for failure in piece or ()]
-            found += whole
+            if (covering := self._in_pieces(case, budget, 2)) is None:
+                return None
+            found += covering
         return tuple(found)
+
+    def _in_pieces(self, case: e.Expr, budget: Budget, depth: int) -> list[Failure] | None:
+        """Where no one formula serves a whole case, it is cut at its edge or at another boundary."""
+        if (whole := self._covering(case, budget.share(0.6))) is not None or not depth:
+            return whole
+        for pieces in splits(self.guesser, case):
+            coverings = []
+            for piece in pieces:
+                if (covering := self._in_pieces(piece, budget, depth - 1)) is None:
+                    break
+                coverings += covering
+            else:
+                return coverings
+        return None
 
     def _covering(self, case: e.Expr, budget: Budget) -> list[Failure] | None:
         """A counterexample for the case, or none at all if it seems empty."""
@@ -119,11 +129,3 @@ class Search:
 
     def _fails(self, failure: Failure, budget: Budget) -> bool:
         return all(self.prover.prove(task, budget) for task in failing(self.model, self.claim, failure))
-
-
-def _split(case: e.Expr) -> list[e.Expr]:
-    """The edge of a case, apart from the rest."""
-    first, *rest = e.conjuncts(case)
-    if not isinstance(first, e.Cmp) or first.op not in ("<=", ">="):
-        return []
-    return [e.all_of(e.Cmp(op, first.left, first.right), *rest) for op in ("==", first.op[0])]

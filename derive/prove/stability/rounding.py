@@ -1,7 +1,8 @@
 """From floating-point coefficients to short exact ones, keeping every cancellation in the rate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
+from itertools import product
 from math import floor, log10
 
 import numpy as np
@@ -65,16 +66,18 @@ class Family:
             basis[order[free]] = weights
         return basis
 
-    def roundings(self, weights: np.ndarray) -> Iterator[e.Expr]:
-        """Coarse ones first."""
+    def roundings(self, weights: np.ndarray) -> list[e.Expr]:
+        """The shortest first."""
         weights = weights / abs(weights).max()
         used = [int(k) for k in np.argsort(-abs(weights), kind="stable") if abs(weights[k]) > 1e-8]
         cancels = abs(self.matrix @ weights) <= 1e-6 * (abs(self.matrix) @ abs(weights))
         basis = self.solved([row for row, kept in zip(self.rows, cancels, strict=True) if kept], used)
-        largest, seen = max((abs(weights[k]) for k in basis), default=0), set()
-        for resolution in _RESOLUTIONS if basis else ():
-            free = {k: round(weights[k] / largest * resolution) for k in basis}
-            exact = [sum((free[k] * basis[k][n] for k in basis), fmpq(0)) for n in range(len(weights))]
-            if (candidate := self.combination(exact)) not in seen:
-                seen.add(candidate)
-                yield candidate
+        plain = self.solved([], used)
+        found: dict[e.Expr, int] = {}
+        for vectors, resolution in product(filter(None, (basis, plain)), _RESOLUTIONS):
+            largest = max(abs(weights[k]) for k in vectors)
+            free = {k: round(weights[k] / largest * resolution) for k in vectors}
+            exact = [sum((free[k] * vectors[k][n] for k in vectors), fmpq(0)) for n in range(len(weights))]
+            unit = content(exact)
+            found.setdefault(self.combination(exact), sum((w / unit).height_bits() + 3 for w in exact if w))
+        return sorted(found, key=found.__getitem__)

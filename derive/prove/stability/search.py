@@ -38,7 +38,7 @@ class Search:
         )
         self.can_refute = len(self.system.dynamics.givens) == len(claim.given)
         self.tried: list[e.Expr] = []
-        self.resting: list[tuple[int, np.ndarray]] = []
+        self.resting: unstable.Resting = []
 
     def run(self, budget: Budget) -> Verdict | None:
         stages: list[tuple[Stage, float]] = [(self._refuted_at_once, 0.3)]
@@ -66,9 +66,11 @@ class Search:
             if verdict := self._refuted(unstable.at_the_point(system), budget):
                 return verdict
             if self.claim.within != "auto":
-                self.resting = unstable.equilibria(system)
-                if verdict := self._refuted(unstable.second_equilibria(system, self.resting), budget):
-                    return verdict
+                for period in (1,) if system.is_flow else (1, 2, 3, 4):
+                    found = unstable.recurrent(system, period)
+                    self.resting = found if period == 1 else self.resting
+                    if verdict := self._refuted(unstable.repeating(system, found, period), budget):
+                        return verdict
         return None
 
     def _linearised(self) -> np.ndarray | None:
@@ -101,11 +103,9 @@ class Search:
             for term in (lambda u: e.call("log", e.call("cosh", u)), lambda u: u**2 + u**4):
                 yield from self._best([summed([term(x - a) for x, a in dynamics.point.items()])], cloud)
 
-    def _fitted(self, cloud: Cloud, budget: Budget, most: int | None = None) -> Iterator[e.Expr]:
+    def _fitted(self, cloud: Cloud, budget: Budget, is_long: bool = False) -> Iterator[e.Expr]:
         budget.note("templates for V")
-        for terms in islice(
-            templates.bases(self.system), most and most * (1 + 2 * bool(self.system.parameters))
-        ):
+        for terms in templates.bases(self.system, is_long):
             family = Family(self.system, terms)
             for _ in range(_REFITS):
                 known = self.certifier.tricky.count
@@ -125,22 +125,34 @@ class Search:
             Family(self.system, templates.monomials(self.system, 2)).roundings(weights), cloud, "<"
         )
 
-    def _candidates(self, budget: Budget) -> Iterator[e.Expr]:
-        cloud = self.certifier.region
-        with suppress(OutOfTime):
-            yield from self._fitted(cloud, budget.share(0.5))
-        yield from self._from_linearisation(cloud)
-        for degree in (2, 4, 6, 8):
+    def _by_squares(self, degrees: tuple[int, ...], budget: Budget) -> Iterator[e.Expr]:
+        for degree in degrees:
             budget.check()
+            if degree > templates.highest_degree(self.system):
+                return
             if not (space := squares.Polynomials(self.system, degree)).is_usable:
                 return
             budget.note(f"sums of squares for V, of degree {degree}")
             found = list(squares.by_squares(space, budget.share(0.6)))
-            yield from self._best(found[:-1], cloud)
+            yield from self._best(found[:-1], self.certifier.region)
             yield from found[-1:]
 
+    def _candidates(self, budget: Budget) -> Iterator[e.Expr]:
+        cloud = self.certifier.region
+        sources: list[tuple[Callable[[Budget], Iterable[e.Expr]], float]] = [
+            (lambda share: self._fitted(cloud, share), 0.5),
+            (lambda share: self._from_linearisation(cloud), 0.5),
+            (lambda share: self._by_squares((2, 4), share), 0.4),
+            (lambda share: self._fitted(cloud, share, is_long=True), 0.6),
+            (lambda share: self._by_squares((6, 8), share), 1),
+        ]
+        for source, part in sources:
+            budget.check()
+            with suppress(OutOfTime, TooLarge):
+                yield from source(budget.share(part))
+
     def _searched(self, budget: Budget) -> Verdict | None:
-        is_free = not self.claim.lyapunov and not self.is_sized and not self.resting
+        is_free = not self.claim.lyapunov and not self.is_sized
         return self._first(self._candidates(budget), budget, 0.3) if is_free else None
 
     def _first(self, candidates: Iterable[e.Expr], budget: Budget, part: float = 0.6) -> Verdict | None:
@@ -174,7 +186,7 @@ class Search:
             with suppress(OutOfTime):
                 share = budget.share(0.25)
                 for most in (np.inf, 4, 0.1):
-                    if found := list(islice(self._fitted(system.cloud[distance < most], share, 4), 2)):
+                    if found := list(islice(self._fitted(system.cloud[distance < most], share), 2)):
                         functions += found
                         break
         reaches = [Reach(system, certifier.rays, function) for function in dict.fromkeys(functions)]

@@ -1,5 +1,6 @@
 """The dynamics as the search sees them: at a fixed size, in offsets from the point, and on sample points."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -26,6 +27,12 @@ from derive.prove.stability.cloud import Cloud, Opaque
 _MAGNITUDES = [Fraction(text) for text in ("1", "2", "1/2", "3", "1/4", "10", "1/10", "100", "1/100")]
 _INSTANCES = 48
 _POINTS = 3000
+
+
+def differences(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+    """The Jacobian at each row, by central differences."""
+    nudges = 1e-6 * np.eye(points.shape[1])
+    return np.stack([(function(points + h) - function(points - h)) / 2e-6 for h in nudges], axis=2)
 
 
 class System:
@@ -182,12 +189,7 @@ class System:
         return np.stack([cloud.value(speed.expr) for speed in self.speeds], axis=1)
 
     def jacobians(self, offsets: np.ndarray, instances: np.ndarray | int | None = None) -> np.ndarray:
-        """Of the speeds, by central differences."""
-        nudges = 1e-6 * np.eye(len(self.offsets))
-        pairs = (
-            (self.velocity(offsets + h, instances), self.velocity(offsets - h, instances)) for h in nudges
-        )
-        return np.stack([(above - below) / 2e-6 for above, below in pairs], axis=2)
+        return differences(lambda points: self.velocity(points, instances), offsets)
 
     def climbed(self, poly: Poly, cloud: Cloud) -> Cloud:
         """Points of the region where a polynomial is positive, by random ascent from the nearest misses."""

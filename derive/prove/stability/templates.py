@@ -9,6 +9,7 @@ from derive.model.binding import substitute
 from derive.prove.stability.system import System
 
 MAX_TERMS = 130
+MAX_DEGREE = 8
 
 _ANTIDERIVATIVES: dict[str, Callable[[e.Expr], e.Expr]] = {
     "sin": lambda u: -e.call("cos", u),
@@ -30,6 +31,22 @@ def monomials(system: System, *degrees: int) -> list[e.Expr]:
 
 def powers(system: System, *degrees: int) -> list[e.Expr]:
     return [u**degree for degree in degrees for u in system.offsets]
+
+
+def highest_degree(system: System) -> int:
+    """Of a term of V. A step is put into V, so its degree multiplies."""
+    if system.is_flow:
+        return MAX_DEGREE
+    cleared = (
+        system.algebra.cleared(Poly.atom(u) + f) for u, f in zip(system.offsets, system.speeds, strict=True)
+    )
+    tops, bottoms = zip(*cleared, strict=True)
+    return max(2, 2 * MAX_DEGREE // max(1, max(p.degree for p in tops) + sum(p.degree for p in set(bottoms))))
+
+
+def affordable(system: System, terms: list[e.Expr]) -> list[e.Expr]:
+    most = highest_degree(system)
+    return [term for term in dict.fromkeys(terms) if system.algebra.normal(term).degree <= most]
 
 
 def _flattened(system: System, expr: e.Expr) -> e.Expr:
@@ -92,19 +109,21 @@ def _with_parameters(system: System, terms: list[e.Expr]) -> Iterator[list[e.Exp
         yield [e.mul(*pick, term) for pick in picks for term in terms]
 
 
-def bases(system: System) -> Iterator[list[e.Expr]]:
+def bases(system: System, is_long: bool) -> Iterator[list[e.Expr]]:
     """From short and plain to long."""
     squares, quadratic = powers(system, 2), monomials(system, 2)
-    degree = max(speed.degree for speed in system.speeds) + 1
-    higher = powers(system, *range(3, max(4, min(degree, 8)) + 1))
+    higher = powers(system, *range(3, max(4, *(speed.degree + 1 for speed in system.speeds)) + 1))
 
     def families() -> Iterator[list[e.Expr]]:
-        yield squares
+        if not is_long:
+            yield squares
         special = integrals(system)
-        yield [*squares, *special, *higher]
-        yield [*quadratic, *special, *higher]
-        yield [*quadratic, *special, *(e.call("log", 1 + square) for square in squares)]
-        yield [*monomials(system, 2, 3, 4), *special, *powers(system, 6)]
+        if is_long:
+            yield [*quadratic, *special, *(e.call("log", 1 + square) for square in squares)]
+            yield [*monomials(system, 2, 3, 4), *special, *powers(system, 6)]
+        else:
+            yield [*squares, *special, *higher]
+            yield [*quadratic, *special, *higher]
 
     for family in families():
-        yield from (terms for terms in _with_parameters(system, family) if len(terms) <= MAX_TERMS)
+        yield from (t for t in _with_parameters(system, affordable(system, family)) if len(t) <= MAX_TERMS)

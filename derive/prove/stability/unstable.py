@@ -18,7 +18,7 @@ from derive.prove.stability import templates
 from derive.prove.stability.cloud import closed_form
 from derive.prove.stability.fit import fitted, growth, linearised
 from derive.prove.stability.rounding import Family, rounded_down
-from derive.prove.stability.system import System
+from derive.prove.stability.system import System, differences
 
 Drafts = Iterator[kernel.Unstable]
 
@@ -60,48 +60,56 @@ def at_the_point(system: System) -> Drafts:
             yield kernel.UnstableEigenvalue((), packed(values), *(round(part, digits) for part in parts))
 
 
-def equilibria(system: System) -> list[tuple[int, np.ndarray]]:
-    """Other equilibria in the region, by Newton's method: the instance and the offsets, nearest first."""
-    points = np.vstack(
-        [system.random.normal(size=(_STARTS, len(system.offsets))) * 3, system.scattered(_STARTS)]
-    )
-    points[:40] = points[:40].round()
+Resting = list[tuple[int, np.ndarray]]  # instances, and offsets
+
+
+def recurrent(system: System, period: int) -> Resting:
+    """Other equilibria in the region, or points of a cycle, by Newton's method. The nearest come first."""
+    size = len(system.offsets)
+    points = np.vstack([system.random.normal(size=(_STARTS, size)) * 2, system.scattered(_STARTS)])
+    points[:60] = points[:60].round()
     instances = np.arange(len(points)) % min(len(system.instances), 24)
+
+    def drift(start: np.ndarray) -> np.ndarray:
+        moved = 0 * start
+        for _ in range(period):
+            moved = moved + system.velocity(start + moved, instances)
+        return moved
+
     for _ in range(25):
-        jacobians = np.nan_to_num(system.jacobians(points, instances), posinf=0, neginf=0)
-        speeds = np.nan_to_num(system.velocity(points, instances), posinf=0, neginf=0)
-        transposed = jacobians.transpose(0, 2, 1)
-        normal = transposed @ jacobians
+        transposed = (
+            np.nan_to_num(differences(drift, points), posinf=0, neginf=0).clip(-1e50, 1e50).transpose(0, 2, 1)
+        )
+        normal = transposed @ transposed.transpose(0, 2, 1)
         damping = 1e-12 * np.trace(normal, axis1=1, axis2=2)[:, None, None] + 1e-200
-        steps = np.linalg.solve(normal + damping * np.eye(points.shape[1]), transposed @ speeds[:, :, None])
-        points = np.nan_to_num(points - steps[:, :, 0]).clip(-1e6, 1e6)
+        gaps = np.nan_to_num(drift(points), posinf=0, neginf=0)[:, :, None]
+        steps = np.linalg.solve(normal + damping * np.eye(size), transposed @ gaps)[:, :, 0]
+        points = np.nan_to_num(points - steps).clip(-1e6, 1e6)
     cloud, distances = system.cloud_at(points, instances), np.linalg.norm(points, axis=1)
-    is_good = (abs(steps[:, :, 0]).max(axis=1) < 1e-7 * distances) & (distances > 1e-6) & (distances < 1e5)
-    is_good &= (abs(system.velocity(points, instances)) < 1e-9).all(axis=1)
+    is_good = (abs(steps).max(axis=1) < 1e-7 * distances) & (distances > 1e-4) & (distances < 1e5)
+    is_good &= (abs(drift(points)) < 1e-9).all(axis=1)
     is_good &= ~cloud.surely(system.plain, e.negate(e.all_of(system.region, *system.bounds)))
     found = {(int(instances[k]), *points[k].round(5)): k for k in np.flatnonzero(is_good)}
-    order = sorted(found.values(), key=lambda k: (instances[k], distances[k].round(4), -points[k].sum()))
+    is_whole = abs(points - points.round()).max(axis=1) < 1e-9
+    order = sorted(
+        found.values(), key=lambda k: (not is_whole[k], instances[k], distances[k].round(4), -points[k].sum())
+    )
     return [(int(instances[k]), points[k]) for k in order]
 
 
-def second_equilibria(system: System, resting: list[tuple[int, np.ndarray]]) -> Drafts:
+def repeating(system: System, resting: Resting, period: int) -> Drafts:
+    """Those of the points that have a closed form."""
     for instance, offsets in resting[:40]:
         cloud = system.cloud_at(offsets[None], instance)
         state = [form for x in system.entries if (form := closed_form(float(cloud.value(x)[0]), 1e-9, 2000))]
         if len(state) == len(offsets):
-            yield kernel.SecondEquilibrium((), packed(_values(system, instance, state)))
+            yield kernel.Recurrent((), packed(_values(system, instance, state)), period)
 
 
 def growing(system: System, budget: Budget) -> Drafts:
     """Conserved functions, then simple ones that may grow, then a positive one that does."""
-    family = Family(
-        system,
-        [
-            *templates.monomials(system, 1, 2),
-            *templates.powers(system, 3, 4, 6),
-            *templates.integrals(system),
-        ],
-    )
+    special = [*templates.powers(system, 3, 4, 6), *templates.integrals(system)]
+    family = Family(system, templates.affordable(system, [*templates.monomials(system, 1, 2), *special]))
     conserved = family.solved(family.rows, range(len(family.terms))).values()
     functions = [sign * family.combination(weights) for weights in islice(conserved, 3) for sign in (1, -1)]
     simple = [*system.offsets, *templates.monomials(system, 2), e.add(*templates.powers(system, 2))]
@@ -133,16 +141,13 @@ def growing(system: System, budget: Budget) -> Drafts:
     for function in functions:
         budget.check()
         yield from drafts(function)
-    family = Family(
-        system,
-        [*templates.monomials(system, 2), *templates.powers(system, 4, 6), *templates.integrals(system)],
-    )
+    family = Family(system, templates.affordable(system, [*templates.monomials(system, 2), *special]))
     for weights in islice(fitted(family, near, budget, sign=1), 1):
         for function in islice(family.roundings(weights), 8):
             yield from drafts(function)
 
 
-def traps(system: System, resting: list[tuple[int, np.ndarray]], budget: Budget) -> Drafts:
+def traps(system: System, resting: Resting, budget: Budget) -> Drafts:
     """Sets that no solution leaves: around another equilibrium that attracts, or far away."""
     quadratic = templates.monomials(system, 2)
     for instance, offsets in resting[:6]:
