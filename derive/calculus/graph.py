@@ -52,6 +52,7 @@ class Graph:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.derived: dict[str, Definition] = {}
+        self._roots: dict[str, Expr] = {}
         # Caches belong to the instance, so that they go when the model does.
         self.plain = cache(self._plain)
         self.definition = cache(self._definition)
@@ -212,7 +213,8 @@ class Graph:
             )
             terms.append(contract(self.model, outer.vars, times(outer.body, partial(self.model, body, by))))
         slope = add(*terms)
-        if not self._deserves_name(root, name, slope):
+        # Where a logarithm was taken through the name, this is only a part of the derivative by it.
+        if name in self._consumers(root, open_logs)[1] or not self._deserves_name(root, name, slope):
             return Array(indices, slope)
         label = f"∂{self.label(root)}/∂{name}" + ("" if open_logs else "*")
         free = (*free_in_order(root), *indices)
@@ -236,9 +238,11 @@ class Graph:
         return not any(map(_is_partial, body.walk())) and all(map(self._is_total, body.names))
 
     def label(self, root: Expr) -> str:
-        written = text(root)
-        axes = "".join(f"|{v.axis}" for v in free_in_order(root))
-        return written if isinstance(root, Ref) and not axes else f"({written}{axes})"
+        """Two roots never share a label, even if they print alike."""
+        label = text(root) if isinstance(root, Ref) and not root.subs else f"({text(root)})"
+        while self._roots.setdefault(label, root) is not root:
+            label += "'"
+        return label
 
     def explicit(self, expr: Expr) -> Expr:
         """The same value in the author's names alone: each derived name gives way to what it stands for."""

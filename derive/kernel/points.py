@@ -68,7 +68,7 @@ def admitted(model: Model, claim: Claim, values: Mapping[str, Any]) -> Point:
             )
         if symbol.is_unspecified:
             require(
-                _is_smooth(model, value, symbol.domain.increasing),
+                _is_smooth(model, sizes_of(values, scope_of(model)), value, symbol.domain.increasing),
                 f"`{name}` is not smooth, or not increasing",
             )
     require(
@@ -83,8 +83,8 @@ def admitted(model: Model, claim: Claim, values: Mapping[str, Any]) -> Point:
     return point
 
 
-def _is_smooth(model: Model, body: e.Expr, increasing: bool) -> bool:
-    context, calculus = Context.of(model, Claim("")), conditions_of(model).calculus
+def _is_smooth(model: Model, sizes: Mapping[str, int], body: e.Expr, increasing: bool) -> bool:
+    context, calculus = Context.of(model, Claim("", sizes=sizes)), conditions_of(model).calculus
     context.well_formed(body)
     kinds = (e.Num, e.Var, e.Ref, e.Add, e.Mul, e.Pow, e.Sum, e.Call)
     for node in body.walk():

@@ -118,6 +118,7 @@ def _timed(attempt: Callable[[Budget], Any], budget: Budget) -> Any:
 def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
     tasks = obligations(model, claim)
     done: dict[int, Step] = {}
+    search = search_with(budget)
 
     def prove_with(
         prover: Callable[[Obligation, Budget], Step | None],
@@ -142,7 +143,7 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
     prove = prove_with(
         lambda task, share: (
             by_layers(task.context, task.context.exposed(task.goal))
-            or search_with(share).prove(task.context, task.goal)
+            or replace(search, budget=share).prove(task.context, task.goal)
         )
     )
     ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))

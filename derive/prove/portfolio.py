@@ -39,13 +39,15 @@ def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     if is_sized and (signs := _denominator_signs(search, context, atoms)):
         return search.using(*(formula for formula, _ in signs)).having(context, goal, signs)
     optional = cases.optional_split(search, context, goal)
-    # With a split still to come, the solver's time is better spent on the cases.
-    direct = search.at_effort(0) if optional else search
-    if proof := (prove_sized if is_sized else _scalar)(direct, context, goal):
-        return proof
     if optional:
+        # With a split still to come, the solver's time is better spent on the cases.
+        quick = search.at_effort(0)
+        if proof := prove_sized(quick, context, goal) if is_sized else combine(context, goal, quick.budget):
+            return proof
         search.budget.note("case splits")
         return cases.split(search, context, goal, optional)
+    if proof := (prove_sized if is_sized else _scalar)(search, context, goal):
+        return proof
     if search.depth >= MAX_DEPTH:
         return None
     return (

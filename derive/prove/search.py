@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from derive.kernel import steps as s
 from derive.kernel.context import Context, Invalid
@@ -24,6 +24,7 @@ class Search:
     tactic: Tactic  # for a comparison, a quality of a matrix, or `false`
     depth: int = 0  # how many tactics have called back
     used: frozenset[e.Expr] = frozenset()  # the splits and instances already made on the way here
+    found: dict[object, s.Step] = field(default_factory=dict)  # subgoals proved so far, at any effort
 
     def prove(self, context: Context, goal: e.Expr) -> s.Step | None:
         """A proof, or None. Raises OutOfTime."""
@@ -32,7 +33,18 @@ class Search:
         try:
             if context.holds(goal):
                 return s.EVIDENT
-            return self._by_form(context, goal)
+            algebra = context.algebra
+            key = (
+                goal,
+                context.facts,
+                algebra.keep,
+                algebra.expand,
+                *algebra.values.items(),
+                *algebra.arrays,
+            )
+            if key not in self.found and (proof := self._by_form(context, goal)):
+                self.found[key] = proof
+            return self.found.get(key)
         except TooLarge as error:
             self.budget.note(str(error))
             return None
