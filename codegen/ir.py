@@ -62,7 +62,7 @@ class Node:
         return isinstance(other, Node) and self.pattern == other.pattern and self.free == other.free
 
     def __hash__(self) -> int:
-        return hash(self.pattern)
+        return hash((self.pattern, self.free))
 
     def __repr__(self) -> str:
         parts = [self.data.name if self.op == "index" else str(self.data)] if self.data is not None else []
@@ -81,6 +81,10 @@ class Let:
     @property
     def entry(self) -> Node:
         return ref(self.name, *map(at, self.axes))
+
+    @property
+    def reads(self) -> tuple[Node, ...]:
+        return (self.value,)
 
     def read(self, subscripts: Iterable[Node]) -> Node:
         """The value at these subscripts."""

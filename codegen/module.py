@@ -95,7 +95,7 @@ class Generator:
 
 
 def _imported(source: str, folder: Path | None) -> ModuleType:
-    """A module named after its text, in `sys.modules`, where pickle and numba's cache look for it."""
+    """A module named after its text, in `sys.modules`, where pickle looks for it."""
     whole = "".join([source, *map(library_text, LIBRARIES["numba"] if folder else ())])
     name = f"generated_{blake2b(whole.encode(), digest_size=12).hexdigest()}"
     if name not in sys.modules:

@@ -21,13 +21,14 @@ BUILTIN_WORDS = frozenset({*dir(builtins), "np", "expit", "math", "njit", "named
 def identifier(name: str) -> str:
     """The nearest name that Python accepts, in the form in which Python compares names."""
     text = normalize("NFKC", "".join(c if f"a{c}".isidentifier() else "_" for c in normalize("NFKC", name)))
+    text = text.lstrip("_") if re.fullmatch("__[^_].*__", text) else text
     text = text if text.isidentifier() else f"v{text}"
-    return f"{text}_" if keyword.iskeyword(text) or re.fullmatch("__.*__", text) else text
+    return f"{text}_" if keyword.iskeyword(text) else text
 
 
 def _unique(name: str, taken: set[str]) -> str:
-    while name in taken or name != identifier(name):
-        name = identifier(name) if name not in taken else f"{name}_"
+    while name in taken:
+        name = identifier(f"{name}_")
     taken.add(name)
     return name
 

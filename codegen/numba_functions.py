@@ -10,7 +10,7 @@ from codegen.numpy_functions import FunctionWriter
 from codegen.passes.carry import Carried, carry
 from codegen.passes.field import Field, find_field, stages
 from codegen.passes.in_place import increments, sequence, steady_part
-from codegen.passes.runge_kutta import runge_kutta
+from codegen.passes.runge_kutta import runge_kutta, without_division
 from codegen.passes.schedule import is_compilable, schedule, stands_apart
 from codegen.passes.share import share
 from codegen.passes.unfold import unfold
@@ -48,8 +48,9 @@ class KernelWriter(FunctionWriter):
         extra: list[Let] = [
             let for delay in plan.delays.values() for let in (delay.ahead, delay.gram, delay.late)
         ]
-        kernel = Kernel(self, plan.statements, [field.kept] if field else plan.kept + extra)
-        kernel.take_inputs(samples | set(plan.rows))
+        kernel = Kernel(
+            self, plan.statements, [field.kept] if field else plan.kept + extra, samples | set(plan.rows)
+        )
         parts = [
             schedule(part, kernel.owned, plan.riders)
             for part in (stages(routine, field) if field else [plan.statements])
@@ -126,18 +127,16 @@ class KernelWriter(FunctionWriter):
 
     def integrated(self) -> list[str]:
         function, scope = self.function, self.scope
-        prepared = self._steady(share(function.routine, function.varying, stands_apart))
+        prepared = self._steady(share(without_division(function.routine), function.varying, stands_apart))
         if prepared is None:
             return super().integrated()
         lines, routine = prepared
-        stage, dt = ir.temporary("stage"), ir.temporary("dt")
+        dt = ir.temporary("dt")
         scope.alias(dt, "dt")
-        statements, start, extra = runge_kutta(routine, ir.ref(stage), ir.ref(dt))
-        kernel = Kernel(self, statements, extra)
-        kernel.take_inputs({stage})
+        parts, extra = runge_kutta(routine, ir.ref(dt))
+        kernel = Kernel(self, parts[0], extra, set())
         kernel.arguments["steps"] = "steps"
-        scheduled = schedule(statements, kernel.owned, {})
-        nests = NestWriter(kernel.printer, scheduled, set(), Carried(statements))
-        body = nests.nests(schedule(start, kernel.owned, {}))
-        body += self._times(self.counter, "steps", self._times(scope[stage], 4, nests.nests(scheduled)))
+        scheduled = [nest for part in parts for nest in schedule(part, kernel.owned, {})]
+        nests = NestWriter(kernel.printer, scheduled, set(), Carried([]))
+        body = self._times(self.counter, "steps", nests.nests(scheduled))
         return lines + kernel.finish(nests, body + kernel.returned(), [])

@@ -5,41 +5,51 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from codegen import ir
-from codegen.ir import Let, Store
+from codegen.ir import Let
 from codegen.numba_expressions import EntryPrinter
 from codegen.numba_statements import NestWriter
 from codegen.numpy_functions import FunctionWriter, returning, unpacking
-from codegen.passes.schedule import Statement, written
+from codegen.passes.schedule import Statement, matrix_vector, written
+from codegen.spec import Size
 from codegen.text import block, call, tuple_of
 
 
 class Kernel:
-    """A compiled function under construction. It owns the state, the values that it makes, and `extra` ones."""
+    """A compiled function under construction.
 
-    def __init__(self, writer: FunctionWriter, statements: Sequence[Statement], extra: Sequence[Let]):
-        self.writer, self.scope, self.host = writer, writer.scope, writer.printer
-        self.statements, self.extra = statements, extra
+    It owns, in padded memory, the state, the values that it makes, `extra` ones, and copies of the constant
+    matrices that it multiplies by. All else that the statements read is a parameter, unless it is `local`.
+    """
+
+    def __init__(
+        self, writer: FunctionWriter, statements: Sequence[Statement], extra: Sequence[Let], local: set[str]
+    ):
+        self.writer, self.scope, self.host, self.extra = writer, writer.scope, writer.printer, extra
         booleans = set(self.host.booleans)
         for statement in statements:
             if ir.is_boolean(statement.value, booleans):
                 booleans.add(statement.name)
         self.owned = {*writer.targets, *(each.name for each in (*statements, *extra))}
         self.printer = EntryPrinter(self.scope, self.owned, booleans)
-        self.scalars = [self.scope[name] for name in writer.targets if not writer.program.shapes[name]]
+        shapes = {name: writer.program.shapes[name] for name in writer.targets}
+        self.scalars = [self.scope[name] for name, shape in shapes.items() if not shape]
+        self._copied: dict[str, Sequence[Size | None]] = {
+            name: shape for name, shape in shapes.items() if shape
+        }
+        for matrix, _ in filter(None, map(matrix_vector, statements)):
+            if matrix.data not in self.owned | local:
+                self._copied[matrix.data] = [axis.size for axis in matrix.free]
+        self.owned |= set(self._copied)
         self.arguments: dict[str, object] = {}  # each parameter, and what the caller passes for it
+        for statement in statements:
+            self._take_inputs(statement, local)
 
     def contiguous(self, name: str) -> object:
         return call(self.host.np("ascontiguousarray"), self.scope[name], self.host.real)
 
-    def take_inputs(self, local: set[str]) -> None:
-        """Makes a parameter of all that the statements read and is neither owned nor `local`."""
+    def _take_inputs(self, statement: Statement, local: set[str]) -> None:
         scope = self.scope
-        roots = [
-            n
-            for s in self.statements
-            for n in (written(s), *(s.reads if isinstance(s, Store) else [s.value]))
-        ]
-        for node in ir.walk(*roots):
+        for node in ir.walk(written(statement), *statement.reads):
             name = node.data if node.op == "ref" else node.data[0] if node.op == "position" else None
             if name is None or name in self.owned or name in local:
                 continue
@@ -48,28 +58,21 @@ class Kernel:
             self.arguments[scope[name]] = self.contiguous(name) if node.args else number
 
     def finish(self, nests: NestWriter, body: list[str], flags: list[str]) -> list[str]:
-        """Adds the kernel to the module, and returns the statements that run it. It returns scalars, then `flags`."""
+        """Adds the kernel to the module, and gives the statements that run it and collect its results."""
         writer, scope, host = self.writer, self.scope, self.host
-        shapes = {name: writer.program.shapes[name] for name in writer.targets}
-        state = {scope[name]: [host.size(size) for size in shape] for name, shape in shapes.items() if shape}
-        rooms = {name: scope.new(f"{name}_room") for name in state}
+        shapes = {scope[name]: list(map(host.size, shape)) for name, shape in self._copied.items()}
+        rooms = {name: scope.new(f"{name}_room") for name in shapes}
         scratch = [let for let in (*nests.stored.values(), *self.extra) if let.axes]
-        spare = [f"*{scope.new('scratch')}"] * bool(scratch)
+        spare = [f"*{scope.new('scratch')}"] if scratch else []
         lines = []
-        if state or scratch:
-            sizes = [*state.values(), *([host.size(axis.size) for axis in let.axes] for let in scratch)]
+        if sizes := [*shapes.values(), *([host.size(axis.size) for axis in let.axes] for let in scratch)]:
             head = unpacking([*rooms.values(), *spare])
             lines += returning(scope.own("_rooms"), [host.real, *map(tuple_of, sizes)], head)
-        used = {
-            name: f"{room}[{', '.join(f':{size}' for size in state[name])}]" for name, room in rooms.items()
-        }
+        used = {name: f"{rooms[name]}[:{', :'.join(shape)}]" for name, shape in shapes.items()}
         lines += [f"{part} = {name}" for name, part in used.items()]
 
-        arguments = {
-            **rooms,
-            **{name: call(scope.own("float"), name) for name in self.scalars},
-            **self.arguments,
-        }
+        scalars = {name: call(scope.own("float"), name) for name in self.scalars}
+        arguments = {**rooms, **scalars, **self.arguments}
         arguments |= {scope[size]: host.size(size) for size in self.printer.sizes}
         kernel = writer.program.names.own(f"_{writer.name}_kernel")
         signature = returning(kernel, [*arguments, *(scope[let.name] for let in scratch)], "def ")
@@ -78,9 +81,12 @@ class Kernel:
         writer.kernels.append("\n".join(code))
 
         results = ", ".join([*self.scalars, *flags])
-        lines += returning(kernel, [*map(str, arguments.values()), *spare], f"{results} = " * bool(results))
-        lines += [f"{name} = {part}.copy()" for name, part in used.items()]
-        return lines + [f"{name} = {host.real}({name})" for name in self.scalars]
+        lines += returning(
+            kernel, [*map(str, arguments.values()), *spare], f"{results} = " if results else ""
+        )
+        for name in map(scope.__getitem__, writer.targets):
+            lines.append(f"{name} = {f'{used[name]}.copy()' if name in used else call(host.real, name)}")
+        return lines
 
     def returned(self, *flags: object) -> list[str]:
         results = ", ".join([*self.scalars, *map(str, flags)])

@@ -36,11 +36,11 @@ class NestWriter:
         self.row = self.scope.new("row")
         self.moved = self.scope.spell(("moved",), "moved")
         self.stored: dict[str, Let] = {}
-        lets = {s.name: (s, nest) for nest in nests for s in nest.statements if isinstance(s, Let) and s.axes}
+        arrays = {s.name: s for nest in nests for s in nest.statements if isinstance(s, Let) and s.axes}
         for nest in nests:
-            for entry in (entry for statement in nest.statements for entry in reads(statement)):
-                if entry.data in lets and lets[entry.data][1] is not nest:
-                    self.stored[entry.data] = lets[entry.data][0]
+            made = {statement.name for statement in nest.statements}
+            names = (entry.data for statement in nest.statements for entry in reads(statement))
+            self.stored |= {name: arrays[name] for name in names if name in arrays and name not in made}
 
     def nests(self, nests: Sequence[Nest]) -> list[str]:
         lines = []

@@ -18,7 +18,7 @@ IMPORTS: dict[str, Import] = {
     "expit": ("scipy.special", "expit"),
     "namedtuple": ("collections", "namedtuple"),
 }
-NEEDED_ON_IMPORT = frozenset({"_Default", "_ONCE", "_OPTIONS", "_kernel"})
+NEEDED_ON_IMPORT = frozenset({"_Default", "_ONCE", "_compiler", "_kernel"})
 ALSO_NEEDS = {"_Lanes": {"_REGISTERED"}}
 
 

@@ -33,7 +33,11 @@ def partial_names(routine: Routine) -> set[str]:
 
 
 def is_guarded(routine: Routine) -> bool:
-    """Whether something that may fail is computed for a branch that may not be taken."""
-    names = partial_names(routine)
-    choices = (node for node in ir.walk(*routine.values) if node.op in ("where", "and", "or"))
-    return any(is_partial(branch, names) for node in choices for branch in node.args[1:])
+    """Whether something may fail and do no harm: in a branch that is not taken, or by overflowing in a divisor."""
+    names, nodes = partial_names(routine), list(ir.walk(*routine.values))
+    branches = (branch for node in nodes if node.op in ("where", "and", "or") for branch in node.args[1:])
+    divisors = (node.args[0] for node in nodes if ir.is_divisor(node) and node.args[0].op == "add")
+    overflows = any(
+        factor.op == "exp" for each in divisors for term in each.args for factor in ir.factors(term)
+    )
+    return overflows or any(is_partial(branch, names) for branch in branches)

@@ -1,4 +1,4 @@
-"""The classical Runge-Kutta method as statements that are run once for each of its four stages."""
+"""The classical Runge-Kutta method as the statements of its four stages."""
 
 from __future__ import annotations
 
@@ -6,36 +6,36 @@ from fractions import Fraction
 
 from codegen import ir
 from codegen.ir import Let, Node, Routine, Store
+from codegen.lower import constant
 from codegen.passes.schedule import Statement
 
 
-def runge_kutta(
-    routine: Routine, stage: Node, dt: Node
-) -> tuple[list[Statement], list[Statement], list[Let]]:
-    """One stage of the classical method, the statements that start it, and the arrays that it keeps."""
+def without_division(routine: Routine) -> Routine:
+    """Multiplies where the author divides by a number. Each stage waits for the last, and division is slow."""
 
-    def during(number: int, then: Node, otherwise: Node) -> Node:
-        return ir.apply("where", ir.apply("==", stage, ir.number(number)), then, otherwise)
+    def rule(node: Node) -> Node:
+        if node.op != "mul":
+            return node
+        return ir.mul(
+            *(part if (value := constant(part)) is None else ir.number(value) for part in node.args)
+        )
 
-    half = ir.mul(ir.number(Fraction(1, 2)), dt)
-    span = Let(ir.temporary("span"), (), during(2, dt, half))
-    sixth = Let(ir.temporary("sixth"), (), ir.mul(dt, ir.power(ir.number(6), -1)))
-    slopes, stores, start, kept = [], [], [], []
+    return routine.map(ir.rewriter(rule))
+
+
+def runge_kutta(routine: Routine, dt: Node) -> tuple[list[list[Statement]], list[Let]]:
+    """The stages, and the arrays that they keep."""
+    half, sixth = (Node("mul", (ir.number(Fraction(1, parts)), dt)) for parts in (2, 6))
+    slopes, kept = [], []
+    stages: list[list[Statement]] = [[], [], [], []]
     for store in routine.stores:
         axes, point = store.target.free, store.target
-        slope = Let(ir.temporary(f"{store.name}_dot"), axes, store.value)
-        origin, total = (
-            Let(ir.temporary(f"{store.name}_{hint}"), axes, ir.ZERO) for hint in ("start", "total")
-        )
-        end = ir.add(origin.entry, ir.mul(sixth.entry, ir.add(total.entry, slope.entry)))
-        stores += [
-            Store(point, during(3, end, ir.add(origin.entry, ir.mul(span.entry, slope.entry)))),
-            Store(
-                total.entry, during(0, slope.entry, ir.add(total.entry, ir.mul(ir.number(2), slope.entry)))
-            ),
-            Store(origin.entry, during(3, point, origin.entry)),
-        ]
-        slopes.append(slope)
-        start.append(Store(origin.entry, point))
-        kept += [origin, total]
-    return [span, sixth, *routine.lets, *slopes, *stores], list(start), kept
+        slopes.append(Let(ir.temporary(f"{store.name}_dot"), axes, store.value))
+        kept += [Let(ir.temporary(f"{store.name}_{hint}"), axes, ir.ZERO) for hint in ("start", "total")]
+        slope, start, total = (let.entry for let in (slopes[-1], *kept[-2:]))
+        twice = Store(total, ir.mul(ir.number(2), slope), adds=True)
+        changes = [(half, slope), (half, slope), (dt, slope), (sixth, ir.add(total, slope))]
+        before: list[list[Statement]] = [[Store(start, point), Store(total, slope)], [twice], [twice], []]
+        for stage, first, change in zip(stages, before, changes, strict=True):
+            stage += [*first, Store(point, ir.add(start, Node("mul", change)))]
+    return [[*routine.lets, *slopes, *stage] for stage in stages], kept

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from codegen import ir
@@ -75,19 +75,18 @@ def fits_lanes(node: Node, index: Index) -> bool:
     return node.op in ON_LANES and all(fits_lanes(arg, index) for arg in node.args)
 
 
-def matrix_vector(statement: Statement, owned: Iterable[str]) -> tuple[Node, Node] | None:
-    """The operands, if the statement is the product of a vector with a matrix that the loop owns."""
+def matrix_vector(statement: Statement, owned: Container[str] | None = None) -> tuple[Node, Node] | None:
+    """The operands, if the statement is the product of a vector with a matrix, one of `owned`."""
     value = statement.value
     if is_matrix_product(value) and len(value.axes) == 1 and loops(statement) == value.free:
         vector, matrix = sorted(value.args, key=lambda arg: len(arg.axes))
-        if is_plain(vector) and is_plain(matrix) and matrix.data in owned:
+        if is_plain(vector) and is_plain(matrix) and (owned is None or matrix.data in owned):
             return matrix, vector
     return None
 
 
 def reads(statement: Statement) -> list[Node]:
-    nodes = statement.reads if isinstance(statement, Store) else (statement.value,)
-    return [node for node in ir.walk(*nodes) if node.op == "ref"]
+    return [node for node in ir.walk(*statement.reads) if node.op == "ref"]
 
 
 def schedule(statements: Iterable[Statement], owned: set[str], riders: Mapping[str, Store]) -> list[Nest]:

@@ -25,9 +25,14 @@ def regroup(node: Node) -> Node:
         return ir.apply("log1p", rest)
     if (rest := ir.beside(node, ir.MINUS_ONE)) and rest.op == "exp":
         return ir.apply("expm1", rest.args[0])
-    if node.op != "mul" or not node.axes:
+    if node.op != "mul":
         return node
     minus, node = ir.unsigned(ir.mul(*node.args))
+    # The sign stays outside, so that a product and its negative are seen to be the same work.
+    return _product([ir.MINUS_ONE] * minus + [_bracketed(node) if node.axes else node])
+
+
+def _bracketed(node: Node) -> Node:
     groups: dict[frozenset[ir.Index], list[Node]] = {}
     for factor in sorted(ir.factors(node), key=lambda factor: len(factor.axes)):
         groups.setdefault(factor.axes, []).append(factor)
@@ -47,7 +52,7 @@ def regroup(node: Node) -> Node:
         parts.append(_product(group))
     if len(parts) == 1 and parts[0].op == "mul":
         parts = list(parts[0].args)
-    return _product([ir.MINUS_ONE] * minus + parts + divisors)
+    return _product(parts + divisors)
 
 
 def is_symmetric(node: Node) -> bool:

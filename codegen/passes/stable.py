@@ -77,6 +77,13 @@ class Term:
         powers = {factor: p * int(exponent) for factor, p in self.factors.items()}
         return Term(self.coefficient ** int(exponent), powers) * scale
 
+    def at(self, subscripts: dict[ir.Index, Node]) -> Term:
+        def moved(atoms: dict[Node, Weight]) -> dict[Node, Weight]:
+            return _merged(*({ir.substitute(atom, subscripts): weight} for atom, weight in atoms.items()))
+
+        logistic = tuple((moved(u), p) for u, p in self.logistic)
+        return Term(self.coefficient, moved(self.factors), moved(self.shift), logistic)
+
     @property
     def mantissa(self) -> Node:
         return ir.mul(
@@ -186,14 +193,14 @@ class Stabiliser:
     """Rewrites expressions, knowing the definitions that it has been given so far."""
 
     def __init__(self) -> None:
-        self._scaled: dict[str, Let] = {}
+        self._scaled: dict[str, tuple[tuple[ir.Index, ...], list[Term]]] = {}
         self._terms: dict[Node, list[Term]] = {}
         self.rewrite = ir.rewriter(self._rule)
 
     def define(self, let: Let) -> Let:
         let = Let(let.name, let.axes, self.rewrite(let.value))
         if self._is_scaled(let.value):
-            self._scaled[let.name] = let
+            self._scaled[let.name] = let.axes, self.terms(let.value)
         return let
 
     def _is_scaled(self, node: Node) -> bool:
@@ -219,8 +226,12 @@ class Stabiliser:
         divides = any(map(ir.is_divisor, scaled))
         if not (pairs and divides) and not any(_opposed(*pair) for pair in pairs):
             return ir.mul(*parts)
-        joined = ir.add(*(term.node() for term in self.terms(ir.mul(*scaled))))
-        return ir.mul(*(part for part in parts if part not in scaled), joined)
+        terms = self._split(ir.mul(*scaled))
+        if not 0 < len(terms) <= MOST_TERMS:
+            return ir.mul(*parts)
+        return ir.mul(
+            *(part for part in parts if part not in scaled), ir.add(*(term.node() for term in terms))
+        )
 
     def terms(self, node: Node) -> list[Term]:
         """The node as a sum of terms; a single unscaled one if there is nothing to gain from looking inside."""
@@ -233,7 +244,8 @@ class Stabiliser:
     def _split(self, node: Node) -> list[Term]:
         op, args = node.op, node.args
         if op == "ref" and node.data in self._scaled:
-            return self.terms(self._scaled[node.data].read(args))
+            axes, terms = self._scaled[node.data]
+            return [term.at(dict(zip(axes, args, strict=True))) for term in terms]
         if op == "exp":
             return [Term(shift=_linear(args[0]))] if constant(args[0]) is None else []
         if op == "sigmoid":

@@ -1,7 +1,10 @@
 """Helpers of generated numba code: its memory, and activation functions on lanes."""
 
+import sys
 from functools import lru_cache
+from types import ModuleType
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numba import njit
@@ -17,18 +20,31 @@ from codegen.runtime.lanes import (
     _where,
 )
 
-# Fused multiply-add is the only liberty taken. Without numba's runtime, compiled code cannot allocate.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
-_kernel = njit(cache=True, nogil=True, **_OPTIONS)
+def _compiler(**options: Any) -> Any:
+    """Fused multiply-add is the only liberty taken. Without numba's runtime, compiled code cannot allocate."""
 
-_routine = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    def compiled(function: Any) -> Any:
+        # The cache imports a function's module by name, and this file may be loaded under any name or none.
+        code = function.__code__
+        function.__module__ = (
+            f"kernel_{crc32(code.co_code + ascii((code.co_names, code.co_consts)).encode())}"
+        )
+        sys.modules.setdefault(function.__module__, ModuleType(function.__module__))
+        return njit(function, error_model="numpy", fastmath={"contract"}, _nrt=False, **options)
 
-_inline = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return compiled
+
+
+_kernel = _compiler(cache=True, nogil=True)
+
+_routine = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+_inline = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 def _rooms(real: Any, *shapes: tuple[int, ...]) -> list[Any]:
-    """Zeroed arrays of at least these shapes, whose rows come in fours, aligned and in whole lanes."""
+    """Zeroed arrays of at least these shapes, whose last two axes hold whole lanes, with aligned rows."""
     places, size = _floor_plan(shapes)
     memory = np.zeros(size + 16, real)
     start, width = -memory.__array_interface__["data"][0] % 64, memory.itemsize
@@ -40,7 +56,7 @@ def _floor_plan(shapes: Any) -> tuple[list[Any], int]:
     places, size = [], 0
     for shape in shapes:
         # An odd number of lanes to a row keeps the entries of a column in different cache sets.
-        rows = [-(-count // 4) * 4 for count in shape[-2:-1]]
+        rows = [-(-count // _LANES) * _LANES for count in shape[-2:-1]]
         padded = (*shape[:-2], *rows, -(-shape[-1] // _LANES) * _LANES | _LANES)
         places.append((padded, size))
         size += int(np.prod(padded))

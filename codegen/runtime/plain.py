@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ class _Default(int):
 
 _ONCE = _Default(1)
 
+_FORM = attrgetter("shape", "dtype")
+
 
 def _inputs(signature: str, *values: Any) -> list[Any]:
     """The values, checked against the signature: float32 if the given arrays are, and float64 otherwise."""
@@ -22,7 +25,7 @@ def _inputs(signature: str, *values: Any) -> list[Any]:
         for entry, value in zip(signature.split(), values, strict=True):
             _as_array(entry.split("[")[0], value)
         raise
-    for place, convert in _conversions(signature, *[(a.shape, a.dtype) for a in arrays]):
+    for place, convert in _conversions(signature, *map(_FORM, arrays)):
         arrays[place] = convert(arrays[place])
     return arrays
 

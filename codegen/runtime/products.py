@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from codegen.runtime.kernels import _abs, _inline, _kernel, _max, _update
-from codegen.runtime.lanes import _LANES, _fetch, _first, _like, _load, _store, _total, _totals
+from codegen.runtime.lanes import _LANES, _fetch, _first, _like, _load, _store, _total, _totals, _transposed
 
 
 @_inline
@@ -56,6 +56,12 @@ def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -
 @_inline
 def _matrix_vector(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -> Any:
     """Lanes i of `matrix @ x`, and whether adding `outer(left, right)` to the matrix on the way changed it."""
+    if left is None and shape[1] == 1:
+        # With one output the column can be gathered before x is known, and nothing is left to add up.
+        first = _fetch(matrix, (i, 0)), _fetch(matrix, (i + 1, 0)), _fetch(matrix, (i + 2, 0))
+        middle = _fetch(matrix, (i + 3, 0)), _fetch(matrix, (i + 4, 0)), _fetch(matrix, (i + 5, 0))
+        last = _fetch(matrix, (i + 6, 0)), _fetch(matrix, (i + 7, 0))
+        return x[0] * _transposed(first + middle + last)[0], False
     upper, upper_moved = _four_rows(x, matrix, shape, i, left, right)
     lower, lower_moved = _four_rows(x, matrix, shape, i + 4, left, right)
     return _totals(upper + lower), upper_moved | lower_moved
@@ -85,22 +91,35 @@ def _looks_symmetric(matrix: Any) -> bool:
 
 @_inline
 def _start_field(field: Any, columns: Any, mirrored: bool, v: Any) -> float:
-    """Sets the field to `v @ columns`, reading half of a `mirrored` matrix. Bounds each entry's sum of sizes."""
-    mass, weight, largest = 0.0, 0.0, _like(field, 0.0)
+    """Sets the field to `v @ columns`. Returns a bound on the sum of the sizes of any entry's terms."""
+    if mirrored:
+        return _start_mirrored(field, columns, v)
+    mass = 0.0
     for i in range(len(columns)):
-        if not mirrored:
-            mass += _add_row(field, columns[i], v[i]) if v[i] != 0.0 else 0.0
-            continue
-        own, across = i & -_LANES, _like(field, 0.0)
-        for j in range(own, len(columns), _LANES):
-            lanes = _load(columns, (i, j))
-            _store(field, (j,), _fetch(field, (j,)) + v[i] * lanes)
-            largest = _max(largest, _abs(lanes))
-            if j > own:
-                across += _first(len(columns) - j, lanes * _fetch(v, (j,)))
-        field[i] += _total(across)
-        weight += _abs(v[i])
-    return mass + weight * _total(largest)
+        if v[i] != 0.0:
+            mass += _add_row(field, columns[i], v[i])
+    return mass
+
+
+@_inline
+def _start_mirrored(field: Any, matrix: Any, v: Any) -> float:
+    """Reads only the upper half of a symmetric matrix. The padding of `v` must still be 0."""
+    size, weight, largest = len(matrix), 0.0, _like(field, 0.0)
+    for i in range(0, size, 4):
+        own, last = i & -_LANES, size - 1
+        a = b = c = d = _like(field, 0.0)
+        for j in range(own, size, _LANES):
+            p, q = _load(matrix, (i, j)), _load(matrix, (min(i + 1, last), j))
+            r, s = _load(matrix, (min(i + 2, last), j)), _load(matrix, (min(i + 3, last), j))
+            _store(field, (j,), _fetch(field, (j,)) + (v[i] * p + v[i + 1] * q + v[i + 2] * r + v[i + 3] * s))
+            largest = _max(largest, _abs(p) + _abs(q) + _abs(r) + _abs(s))
+            lanes = _first(_LANES if j > own else 0, _fetch(v, (j,)))
+            a, b, c, d = a + p * lanes, b + q * lanes, c + r * lanes, d + s * lanes
+        totals = _total(a), _total(b), _total(c), _total(d)
+        for row in range(4):
+            field[i + row] += totals[row]
+            weight += _abs(v[i + row])
+    return weight * _total(largest)
 
 
 def _columns(matrix: Any, symmetric: bool, steps: int) -> tuple[Any, bool]:

@@ -59,10 +59,28 @@ class RandomModel:
         left, right = (self.entry(rng.choice(list(SYMBOLS)), indices) for _ in range(2))
         return f"{left} {rng.choice(['<', '>='])} {rng.choice([right, '0'])}"
 
+    def product(self, indices):
+        """A matrix times a vector or a matrix, which the back ends treat specially."""
+        rng, inner = self.rng, self.index()
+        outer = rng.choice(list(indices))
+        matrices = [
+            name for name, shape in self.shapes.items() if len(shape) == 2 and indices[outer] in shape
+        ]
+        if not matrices:
+            return self.leaf(indices)
+        name = rng.choice(matrices)
+        shape = self.shapes[name]
+        place = rng.choice([place for place in (0, 1) if shape[place] == indices[outer]])
+        entry = f"{name}[{inner},{outer}]" if place else f"{name}[{outer},{inner}]"
+        rest = {index: size for index, size in indices.items() if index != outer} | {inner: shape[1 - place]}
+        return f"sum({entry}*{self.expression(rest, rng.randrange(2))}, {inner})"
+
     def expression(self, indices, depth):
         rng, chance = self.rng, self.rng.random()
         if depth == 0:
             return self.leaf(indices)
+        if chance > 0.85 and indices:
+            return self.product(indices)
         if chance < 0.3 and len(indices) < 4:
             index, size = self.index(), rng.choice("nnmm2")
             return (
@@ -99,5 +117,8 @@ class RandomModel:
                     s: size for s, size in zip(subscripts, SYMBOLS[name], strict=False) if s.startswith("i")
                 }
                 change = rng.choice(["tanh({})", "{}/64"]).format(self.expression(indices, depth - 1))
+                if indices and rng.random() < 0.4:
+                    sides = (self.expression({i: size}, rng.choice([0, 0, 1])) for i, size in indices.items())
+                    change = f"{self.expression({}, 1)}/512*{'*'.join(sides)}"
                 lines.append(f'"{target}" = "{rng.choice([f"{target} + ", f"{target} - ", ""])}{change}"')
         return "\n".join(lines)
