@@ -1,43 +1,54 @@
-"""The generated code, run on an example; and where it parts from exact arithmetic, the reason.
+"""The generated code, run on an example; and where it parts from exact arithmetic, the reason."""
 
-The step at which the two part is worked again in intervals a little wider than floating point. If a
-comparison cannot be decided there, it is a tie. If the intervals hold the code's result, it is rounding.
-Otherwise the code is wrong.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import ctx
 
-from derive.evaluate.numbers import Value
-from derive.evaluate.point import Entries, Point
-from derive.examples.printed import Printed, as_float
+from derive.evaluate.point import Point, Position
+from derive.examples.printed import Printed
 from derive.examples.results import Difference
 from derive.examples.script import Scene, Values, evaluated
 from derive.examples.stepping import Floats, array_of, exact_steps, floats_of, is_small
-from derive.examples.truth import Course, Truth, value_of
+from derive.examples.tracing import INTERVAL_BITS, Ties, encloses, intervals, leaves_range
+from derive.examples.truth import KEPT_STEPS, Course, Truth
 from derive.examples.working import Working
 from derive.generate import Generated
 from derive.model.binding import free_in_order, substitute
-from derive.model.expr import REAL, Call, Cmp, Expr, Pow, Ref, compare, lift
+from derive.model.expr import Expr, Ref, Var, lift
 from derive.model.model import Model
 from derive.model.text import text
 
 RELATIVE = 1e-9  # of an array's largest entry
 FLOOR = 1e-13  # of the largest input
-INTERVAL_BITS = 44
-LARGEST = 1e150  # a product of two such numbers overflows
+LARGE = 1e6
+MAX_STRAYS = 8  # entries of one array that are explained
+MAX_PARTINGS = 200
 
 
-def _is_close(found: Any, true: Any, inputs: Floats) -> bool:
+@dataclass(frozen=True)
+class _Stray:
+    """One entry that the code gets otherwise."""
+
+    name: str
+    written: Expr
+    worked: Expr  # the same, with the calculus carried out
+    found: float
+    true: float
+
+
+def _strays(found: Any, true: Any, inputs: Floats) -> list[Position]:
     scale = max((np.abs(array).max() for array in inputs.values()), default=0)
-    slack = RELATIVE * np.abs(true).max() + FLOOR * min(scale, 1)
-    return np.shape(found) == np.shape(true) and bool(
-        np.all((np.abs(found - true) <= slack) | (found == true))
-    )
+    slack = RELATIVE * np.abs(true[np.isfinite(true)]).max(initial=0) + FLOOR * min(scale, 1)
+    positions = np.argwhere(~((np.abs(found - true) <= slack) | (found == true))) + 1
+    return [tuple(position) for position in positions[:MAX_STRAYS].tolist()]
+
+
+def _at(array: Any, position: Position) -> float:
+    return float(array[tuple(p - 1 for p in position)])
 
 
 class Code:
@@ -94,165 +105,118 @@ class Comparison:
     def __init__(self, code: Code, course: Course, working: Working) -> None:
         self._code, self._course, self._scene, self._working = code, course, course.scene, working
         self.differences: dict[str, Difference] = {}  # the first of each kind
-        symbols, bodies = working.model.symbols, [d.body for d in working.model.definitions.values()]
-        nodes = working.model.nodes_below(
-            *bodies, *(a.value for r in working.model.steps.values() for a in r)
-        )
-        self._whole = {name for name, symbol in symbols.items() if symbol.domain.index is not None}
-        self._whole |= {name for node in nodes if isinstance(node, Pow) for name in node.exponent.names}
+
+    def _stepped(self, floats: Floats, rows: list[Floats], epochs: int) -> Floats:
+        with suppress(ArithmeticError, np.linalg.LinAlgError):
+            return self._code.steps(self._scene, floats, rows, epochs)
+        end = floats_of(self._course.end)
+        targets = [each.target.name for each in self._scene.model.steps[self._scene.step]]
+        return floats | rows[-1] | {name: end[name] * np.nan for name in targets}
 
     def after_steps(self, floats: Floats) -> tuple[Floats, bool]:
         """What the code gives, and whether that is right."""
-        scene = self._scene
-        rows = [floats_of(evaluated(row)) for row in scene.rows]
-        true = floats_of(self._course.end)
-        try:
-            found = self._code.steps(scene, floats, rows, scene.epochs)
-        except (ArithmeticError, np.linalg.LinAlgError):
-            found = {name: array * np.nan for name, array in true.items()}
-        if all(_is_close(found[name], true[name], floats) for name in true):
+        rows = [floats_of(evaluated(row)) for row in self._scene.rows]
+        found = self._stepped(floats, rows, self._scene.epochs)
+        if not any(_strays(found[name], true, floats) for name, true in floats_of(self._course.end).items()):
+            # A wrong rule can settle where the right one does, so the first steps are compared as well.
+            if self._scene.count > 1:
+                first = [(each.before, each.after) for each in self._course.steps[:KEPT_STEPS]]
+                self._trace(floats, rows, first)
+                self.differences = {kind: each for kind, each in self.differences.items() if kind == "wrong"}
             return found, True
-        if not self._trace(floats, rows):
-            self._note("wrong", None, f"The generated loop ends stage {scene.number} with other values.")
+        if not self._trace(floats, rows, exact_steps(self._scene, self._working.model, self._course.start)):
+            self._note(
+                "wrong", None, f"The generated loop ends stage {self._scene.number} with other values."
+            )
         return found, False
 
-    def _trace(self, floats: Floats, rows: list[Floats]) -> bool:
-        """Both side by side. After each difference the code is put right, so that a tie hides no later fault."""
-        scene, first_inputs, has_parted = self._scene, floats, False
-        rule = scene.model.steps[scene.step]
-        lowered = self._working.model.steps[scene.step]
-
-        def step(values: Values) -> Mapping[str, Entries]:
-            model = scene.model if is_small(values) else self._working.model
-            return (
-                Point(model, scene.sizes, values)
-                .updated(Point(model, scene.sizes, values).assigned(model.steps[scene.step]))
-                .values
+    def _trace(self, start: Floats, rows: list[Floats], steps: Iterable[tuple[Values, Values]]) -> bool:
+        """Step by step. After each difference the code is put right, so that a tie hides no later fault."""
+        scene, lowered, floats, partings = self._scene, self._working.model, start, 0
+        for number, (before, after) in enumerate(steps, 1):
+            row = rows[(number - 1) % len(rows)]
+            inputs, floats = floats | row, self._stepped(floats, [row], 1)
+            true = floats_of(
+                {each.target.name: after[each.target.name] for each in lowered.steps[scene.step]}
             )
-
-        for number, (before, after) in enumerate(
-            exact_steps(scene, self._working.model, self._course.start), 1
-        ):
-            inputs = floats | rows[(number - 1) % len(rows)]
-            true = floats_of({each.target.name: after[each.target.name] for each in rule})
-            try:
-                floats = self._code.steps(scene, inputs, [rows[(number - 1) % len(rows)]], 1)
-            except (ArithmeticError, np.linalg.LinAlgError):
-                floats = inputs | {name: array * np.nan for name, array in true.items()}
-            if parted := {n: floats[n] for n in true if not _is_close(floats[n], true[n], first_inputs)}:
-                self._explain(number, step, [each.value for each in lowered], before, inputs, parted, true)
-                floats, has_parted = floats | true, True
-            if "wrong" in self.differences:
+            strays = [(name, p) for name in true for p in _strays(floats[name], true[name], start)]
+            for name, position in strays:
+                point = Point(lowered, scene.sizes, before)
+                written, worked = (
+                    _new_value(m, scene.step, name, position, point) for m in (scene.model, lowered)
+                )
+                label = text(Ref(name, tuple(map(lift, position))))
+                values = _at(floats[name], position), _at(true[name], position)
+                self._explain(number, _Stray(label, written, worked, *values), before, inputs)
+            if strays:
+                floats, partings = floats | true, partings + 1
+            if "wrong" in self.differences or partings == MAX_PARTINGS:
                 break
-        return has_parted
+        return partings > 0
 
     def of_key(self, entries: list[Printed], truth: Truth, floats: Floats, is_faithful: bool) -> Any:
         """What the code gives for a key. It is checked from the true state if the code's own has strayed."""
-        scene, key, end = self._scene, entries[0].expr, self._course.end
-        name = entries[0].expectation.key
+        scene, end, by_position = self._scene, self._course.end, {each.position: each for each in entries}
 
         def computed(inputs: Floats) -> Any:
             with suppress(ArithmeticError, np.linalg.LinAlgError):
-                return self._code.value(key, inputs, scene)
+                if (
+                    np.shape(found := self._code.value(entries[0].expr, inputs, scene))
+                    == entries[-1].position
+                ):
+                    return found
             return np.full(entries[-1].position, np.nan)
-
-        def exact(values: Values) -> Mapping[str, Entries]:
-            return {name: {each.position: value_of(each, scene, self._working, values) for each in entries}}
 
         found = computed(floats)
         true = array_of({each.position: truth.findings[each].value for each in entries})
         inputs = floats if is_faithful else floats_of(end)
         checked = found if is_faithful else computed(inputs)
-        if not _is_close(checked, true, inputs):
-            self._explain(None, exact, [self._working.keys[key]], end, inputs, {name: checked}, {name: true})
+        for position in _strays(checked, true, inputs):
+            printed = by_position[position]
+            name, subs = self._working.entry(printed, Point(self._working.model, scene.sizes, end))
+            worked, values = Ref(name, tuple(map(lift, subs))), (_at(checked, position), _at(true, position))
+            self._explain(None, _Stray(printed.name, printed.quantity, worked, *values), end, inputs)
         return found
 
-    def _intervals(self, floats: Floats, true: Values, widened: bool) -> Values:
-        """Around each float, taking in the true value too if `widened`."""
-
-        def interval(name: str, value: Value, near: float) -> Value:
-            if name in self._whole and isinstance(value, fmpq) and value.q == 1:
-                return value
-            return arb(near).union(arb(value)) if widened else arb(near)
-
-        return {
-            name: {
-                p: interval(name, x, float(floats[name][tuple(n - 1 for n in p)])) for p, x in entries.items()
-            }
-            for name, entries in true.items()
-        }
-
-    def _explain(
-        self,
-        number: int | None,
-        compute: Callable[[Values], Mapping[str, Entries]],
-        formulas: list[Expr],
-        before: Values,
-        inputs: Floats,
-        found: Floats,
-        true: Floats,
-    ) -> None:
-        where = self._scene.describe(number) if number else f"stage {self._scene.number}"
-        name = next(iter(found))
-        outcome = _contrast(name, found[name], true[name])
-        widened, narrow = self._intervals(inputs, before, True), self._intervals(inputs, before, False)
+    def _explain(self, number: int | None, stray: _Stray, before: Values, inputs: Floats) -> None:
+        scene, working = self._scene, self._working
+        where = scene.describe(number) if number else f"stage {scene.number}"
+        outcome = f"`{stray.name}` comes out as {stray.found:.12g}, not {stray.true:.12g}."
+        widened, narrow = (intervals(working, inputs, before, is_wide) for is_wide in (True, False))
+        # The formula as written is the better witness, since the code comes from the calculus.
+        model, formula = (scene.model, stray.written) if is_small(before) else (working.model, stray.worked)
         with ctx.workprec(INTERVAL_BITS):
+            if tie := Ties(working).deciding(stray.worked, scene.sizes, widened, stray.found, stray.true):
+                cause = (
+                    f"`{text(tie)}` is closer than the rounding error, and the code takes the other branch"
+                )
+                return self._note("tie", number, f"Floating-point tie in {where}: {cause}; {outcome}")
             try:
-                compute(widened)
+                is_rounding = encloses(Point(model, scene.sizes, narrow).value(formula), stray.found)
             except ArithmeticError:
-                if tie := self._tie(formulas, widened):
-                    cause = f"{tie} is decided by less than the rounding error, and the code takes the other branch"
-                    return self._note("tie", number, f"Floating-point tie in {where}: {cause}; {outcome}.")
-            try:
-                enclosed = compute(narrow)
-                is_rounding = all(_encloses(enclosed[each], found[each]) for each in found)
-            except ArithmeticError:
-                is_rounding = True  # rounding alone has left a domain, as in a division by what cancels
-        if max(np.abs(array).max() for array in (*true.values(), *inputs.values())) > LARGEST:
-            return self._note("rounding", number, f"Floating point overflows in {where}: {outcome}.")
+                # Rounding alone may have left a domain, as in a division by what cancels.
+                is_rounding = not np.isfinite(stray.found) or abs(stray.found) > LARGE * abs(stray.true)
         if is_rounding:
-            return self._note("rounding", number, f"Rounding error has grown in {where}: {outcome}.")
-        return self._note("wrong", number, f"The generated code is wrong in {where}: {outcome}.")
-
-    def _tie(self, formulas: list[Expr], values: Values) -> str | None:
-        """The innermost comparison that the intervals leave open."""
-        point = Point(self._working.model, self._scene.sizes, values)
-        found = None
-        for node in self._working.model.nodes_below(*formulas):
-            test = compare(node.args[0], ">") if isinstance(node, Call) and node.function == "sign" else node
-            indices = free_in_order(test)
-            if isinstance(test, Cmp) and all(index.axis != REAL for index in indices):
-                for position in point.positions(tuple(index.axis for index in indices)):
-                    bound = dict(zip(indices, position, strict=True))
-                    with suppress(ArithmeticError):
-                        gap = point.value(test.left, bound) - point.value(test.right, bound)
-                        if isinstance(gap, arb) and gap.contains(0) and not gap.is_zero():
-                            instance = substitute(node, {index: lift(p) for index, p in bound.items()})
-                            found = found or f"`{text(self._working.written(instance))}`"
-        return found
+            return self._note("rounding", number, f"Rounding error has grown in {where}: {outcome}")
+        is_lost = not np.isfinite(stray.found) or not stray.found
+        if is_lost and leaves_range(stray.worked, Point(working.model, scene.sizes, before)):
+            return self._note("rounding", number, f"A value leaves the range of floats in {where}: {outcome}")
+        return self._note("wrong", number, f"The generated code is wrong in {where}: {outcome}")
 
     def _note(self, kind: str, number: int | None, message: str) -> None:
         self.differences.setdefault(kind, Difference(kind, self._scene.number, number, message))
 
 
-def _encloses(entries: Entries, found: Any) -> bool:
-    if np.shape(found) != max(entries):
-        return False
-    for position, value in entries.items():
-        ball, near = arb(value), float(found[tuple(p - 1 for p in position)])
-        if ball.is_finite() and not abs(near - as_float(ball)) <= 4 * float(ball.rad()) + 1e-12 * abs(
-            as_float(ball)
-        ):
-            return False
-    return True
-
-
-def _contrast(name: str, found: Any, true: Any) -> str:
-    if np.shape(found) != np.shape(true):
-        return f"`{name}` has shape {np.shape(found)}, not {np.shape(true)}"
-    worst = np.unravel_index(np.argmax(np.nan_to_num(np.abs(found - true), nan=np.inf)), np.shape(true))
-    entry = f"[{','.join(str(p + 1) for p in worst)}]" * bool(worst)
-    return f"`{name}{entry}` comes out as {found[worst]:.12g}, not {true[worst]:.12g}"
+def _new_value(model: Model, step: str, name: str, position: Position, point: Point) -> Expr:
+    """The formula for one entry after a step."""
+    subs = tuple(map(lift, position))
+    for assignment in reversed(model.steps[step]):
+        if assignment.target.name == name:
+            pairs = list(zip(assignment.target.subs, subs, strict=True))
+            bound = {index: sub for index, sub in pairs if isinstance(index, Var)}
+            if tuple(int(point.value(substitute(index, bound))) for index, _ in pairs) == position:
+                return substitute(assignment.value, bound)
+    return Ref(name, subs)
 
 
 def compare_code(
@@ -276,8 +240,7 @@ def compare_code(
                 entries = [each for each in scene.printed if each.expectation is expectation]
                 if all(truth.findings[each].value is not None for each in entries):
                     found = comparison.of_key(entries, truth, floats, is_faithful)
-                    if np.shape(found) == entries[-1].position:
-                        generated |= {e: float(found[tuple(p - 1 for p in e.position)]) for e in entries}
+                    generated |= {each: _at(found, each.position) for each in entries}
             differences += comparison.differences.values()
             floats = floats if is_faithful else floats_of(course.end)
     return generated, differences

@@ -1,6 +1,6 @@
 """Verdicts on printed numbers; and for a wrong one, what it follows from or which slip gives it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -20,7 +20,7 @@ PASSING = frozenset({"match", "rounding"})
 ANY = PASSING | {"mismatch"}
 HAND_STEPS = 1000  # nobody rounds by hand, step after step, for longer
 SEARCH_WORK = 400_000
-SEARCHED_VALUES = 40
+SEARCHED_VALUES, SEARCHED_KEYS = 40, 8
 TELLING_DIGITS = 3  # a number this long is not reproduced by chance
 
 
@@ -94,7 +94,7 @@ class Judge:
         return sum(course.steps[-1].number for course in courses if course.steps)
 
     def _origins(self, printed: Printed) -> list[int]:
-        """The start; and the stages that lead directly to this value, before which all may have been exact."""
+        """The start; and the stages just before this value, up to which all may have been exact."""
         return list(dict.fromkeys((1, printed.stage, max(printed.stage - 1, 1))))
 
     def _roundings(self, printed: Printed, copied: frozenset[str]) -> Iterator[Reading]:
@@ -104,15 +104,15 @@ class Judge:
         for origin in self._origins(printed)[:2]:
             for places in self._places if self._steps(origin, printed.stage) <= HAND_STEPS else ():
                 for rounds in ROUNDED:
-                    yield Reading(origin, copied, None, places, rounds)
+                    yield Reading(origin, copied, places=places, rounds=rounds)
                     if copied == PASSING:
-                        yield Reading(origin, frozenset(), None, places, rounds)
+                        yield Reading(origin, places=places, rounds=rounds)
 
     def _gives(self, printed: Printed, reading: Reading, truncated: bool = True) -> bool:
         return _is_printed_as(printed, self._retracer.value(printed, reading), truncated)
 
     def _reproducing(
-        self, printed: Printed, readings: Iterator[Reading], truncated: bool = True
+        self, printed: Printed, readings: Iterable[Reading], truncated: bool = True
     ) -> Reading | None:
         return next((reading for reading in readings if self._gives(printed, reading, truncated)), None)
 
@@ -126,16 +126,20 @@ class Judge:
         return replace(checked, slip=self._slip(printed))
 
     def _cause(self, printed: Printed, earlier: list[Printed]) -> Printed | None:
-        """The earlier wrong value without which this one does not come out."""
-        reading = self._reproducing(printed, self._roundings(printed, ANY)) if earlier else None
+        """The first earlier wrong value without which this one does not come out."""
+        readings = list(self._roundings(printed, ANY)) if earlier else []
+        is_short = self._steps(1, printed.stage) <= HAND_STEPS
+        # A mere misprint is not carried on, while another wrong value may be.
+        keys = list({id(each.expectation): each.expectation for each in earlier}.values())
+        for key in keys[-SEARCHED_KEYS:] if is_short and keys[1:] else ():
+            readings.append(Reading(1, ANY, frozenset(e for e in earlier if e.expectation is not key)))
+        reading = self._reproducing(printed, readings)
         if reading is None or self._gives(printed, replace(reading, copied=PASSING)):
             return None
-        if self._steps(reading.origin, printed.stage) > HAND_STEPS:
-            return earlier[0]
-        needed = (
-            e for e in earlier[:SEARCHED_VALUES] if not self._gives(printed, replace(reading, omitted=e))
-        )
-        return next(needed, earlier[0])
+        for each in reversed(earlier) if is_short and len(earlier) <= SEARCHED_VALUES else ():
+            if self._gives(printed, fewer := replace(reading, omitted=reading.omitted | {each})):
+                reading = fewer
+        return next((each for each in earlier if each not in reading.omitted), None)
 
     def _slip(self, printed: Printed) -> str:
         if self._is_transposed(printed):

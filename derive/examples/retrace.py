@@ -1,4 +1,4 @@
-"""An example worked again the way that its author may have: from printed numbers, rounding, or with a slip."""
+"""An example worked again as its author may have: from printed numbers, rounding, or with a slip."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ ROUNDED = ("named", "named and state", "state", "all")
 class Reading:
     origin: int = 1  # up to this stage's `set`, the true values are used
     copied: frozenset[str] = frozenset()  # printed values with these verdicts are used as printed
-    omitted: Printed | None = None  # except this one
+    omitted: frozenset[Printed] = frozenset()  # except these
     places: int | None = None
     rounds: str = ""
     slip: str = ""
@@ -61,7 +61,7 @@ class Retracer:
             each
             for each in (self._courses[stage - 1].scene.printed if reading.copied else ())
             if self._verdicts.get(each) in reading.copied
-            and each is not reading.omitted
+            and each not in reading.omitted
             and (below is None or working.depth(each) < working.depth(below))
         ]
 
@@ -141,8 +141,8 @@ class Retracer:
                     break
                 epoch_start = values
             values = {**values, **rows[number % len(rows)]}
-            values = merged(values, _centred(changes := stepper(values)))
-            self.work += sum(map(len, changes.values()))
+            values = merged(values, _centred(new := stepper(values)))
+            self.work += sum(map(len, new.values()))
         return replace(point, values=values, printed={})
 
 

@@ -102,6 +102,13 @@ def read_by(rule: Iterable[Assignment]) -> list[Expr]:
     ]
 
 
+def refuse_absent_entries(model: Model, sizes: Mapping[str, int], *exprs: Expr) -> None:
+    for node in model.nodes_below(*exprs):
+        for axis, sub in model.subscripts(node):
+            if isinstance(sub, Num) and not model.fits(sub, axis, sizes):
+                raise InputError(f"there is no entry `{text(node)}`, since {axis} = {sizes[str(axis)]}")
+
+
 def refuse_outside(model: Model, sizes: Mapping[str, int], written: Written) -> None:
     """Raises InputError for a value that is undefined, or outside its symbol's domain."""
     names = ", ".join(f"`{name}`" for name in written)
@@ -258,10 +265,7 @@ class _Reader:
             functions = [name for name in missing if self.model.symbols[name].domain.function]
             hint = f', a function as in {functions[0]} = "tanh(z)"' if functions else ""
             raise InputError(f"{user} needs a value for {names}; add it to `set`{hint}")
-        for node in self.model.nodes_below(*exprs):
-            for axis, sub in self.model.subscripts(node):
-                if isinstance(sub, Num) and not self.model.fits(sub, axis, self.sizes):
-                    raise InputError(f"{user} uses `{text(node)}`, but {axis} = {self.sizes[str(axis)]}")
+        refuse_absent_entries(self.model, self.sizes, *exprs)
 
 
 def scenes_of(model: Model, example: Example) -> tuple[Scene, ...]:

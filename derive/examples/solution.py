@@ -103,7 +103,7 @@ class Sheet:
 
 
 def _with_numbers(expr: Expr, numbers: Mapping[Expr, Number], is_factor: bool = False) -> Expr:
-    """Printers drop a factor 1 and gather signs. A decimal stays, and so does a sum of one term, in brackets."""
+    """Printers drop a factor 1 and gather signs, but keep a decimal, and bracket a sum of one term."""
     if expr not in numbers:
         return expr.map(lambda child: _with_numbers(child, numbers, isinstance(expr, Mul)))
     number = numbers[expr].expr

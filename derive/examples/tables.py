@@ -25,6 +25,8 @@ _SIGNS = str.maketrans("−–", "--")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?|[+-]?[0-9]+/0*[1-9][0-9]*")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[.,' ’][0-9]{3})+(?:[.,][0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/?[AV]|#{3,}")
+_UNIT = re.compile(r"[-–—]?|\(.*\)|\[.*\]")
 _TRUTH = {"true": "1", "false": "0"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "合计", "总计"}
 
@@ -155,7 +157,7 @@ def _read_text(path: Path) -> str:
 
 
 def _records(text: str, delimiter: str, file: str) -> list[Record]:
-    """Without empty rows and comments."""
+    """Without empty rows."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     records = []
     try:
@@ -168,23 +170,29 @@ def _records(text: str, delimiter: str, file: str) -> list[Record]:
     return records
 
 
-def _fitness(sample: str, delimiter: str) -> tuple[bool, float]:
+def _fitness(sample: str, delimiter: str) -> tuple[bool, bool, int]:
     """The right delimiter leaves the fewest digits in cells that are not numbers."""
     try:
         rows = [cells for _, cells in _records(sample, delimiter, "")]
     except InputError:
-        return False, 0
+        return False, False, 0
     numeric = [cells for cells in rows if any(map(_is_number, cells))]
     digits = sum(c.isdigit() for cells in numeric for cell in cells if _is_number(cell) for c in cell)
-    return any(cells[1:] for cells in numeric), digits
+    is_split = not any(re.search(r"[0-9][;\t]\s*[-+]?[0-9]", cell) for cells in numeric for cell in cells)
+    return any(cells[1:] for cells in numeric), is_split, digits
 
 
 def _filled(cells: list[str]) -> int:
     return max((position for position, cell in enumerate(cells, 1) if cell), default=0)
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """Spreadsheets also write their errors with `#`, and those must not vanish."""
+    return cells[0].startswith("#") and not _SHEET_ERROR.fullmatch(cells[0])
+
+
 def _is_data(cells: list[str]) -> bool:
-    return not cells[0].startswith("#") and any(map(_is_number, cells))
+    return not _is_comment(cells) and any(map(_is_number, cells))
 
 
 def _header_position(records: list[Record], width: int) -> int | None:
@@ -192,7 +200,7 @@ def _header_position(records: list[Record], width: int) -> int | None:
     found = None
     for position, (_, cells) in enumerate(records[:SAMPLED_LINES]):
         if not _is_data(cells):
-            if _filled(cells) >= min(width, 2) and (_filled(cells) >= width or not cells[0].startswith("#")):
+            if _filled(cells) >= min(width, 2) and (_filled(cells) >= width or not _is_comment(cells)):
                 found = position
         elif sum(map(_is_number, cells)) >= min(width, 2) or (found is not None and _filled(cells) == width):
             break
@@ -203,6 +211,9 @@ def _table(file: str, records: list[Record], delimiter: str) -> Table:
     widths = Counter(_filled(cells) for _, cells in records[:SAMPLED_LINES] if _is_data(cells))
     if not widths:
         raise InputError("the file has no row of numbers", Place(file))
+    first = next(position for position, (_, cells) in enumerate(records) if _is_data(cells))
+    if first > 1 and all(map(_UNIT.fullmatch, records[first - 1][1])):
+        del records[first - 1]
     width, header = widths.most_common(1)[0][0], []
     if (position := _header_position(records, width)) is None:
         records = list(dropwhile(lambda record: not _is_data(record[1]), records))
@@ -211,7 +222,7 @@ def _table(file: str, records: list[Record], delimiter: str) -> Table:
         header = written[written[0] == "#" : _filled(written)]
         header[0] = header[0].lstrip("# ")
         width, records = len(header), [record for record in records[position:] if record[1] != written]
-    records = [record for record in records if not record[1][0].startswith("#") or record[1][0].isupper()]
+    records = [record for record in records if not _is_comment(record[1])]
     if not records:
         raise InputError("the file has no row of numbers below its header", Place(file))
     for line, cells in records:

@@ -25,7 +25,7 @@ class Untaped(Exception):
 
 
 class Tape:
-    """For the positions that the index symbols have at `point`. `filters` apply to values as they are read."""
+    """For the values that the index symbols have at `point`. `filters` apply to what is read."""
 
     def __init__(self, point: Point, step: str, filters: Mapping[str, Callable[[Value], Value]]) -> None:
         self._point, self._filters = point, filters

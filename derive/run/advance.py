@@ -136,6 +136,8 @@ class Advance:
             done, ending, state = done + rounds, self._ending(state, new, is_fixed), new
             if keeps_history and done % stride == 0:
                 self._record(done, state)
+            if done == DETAILED_EPOCHS + 1 and may_stop:
+                self._records = [record for record in self._records if start.is_flow or record[0] % 1 == 0]
             if len(self._records) > 2 * RECORDS:
                 self._records, stride = self._records[::2], 2 * stride
             if progress:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.ndimage import gaussian_filter
 
 from derive.model.binding import free_in_order
 from derive.model.errors import InputError
@@ -65,6 +66,8 @@ class Boundary:
             else:
                 cuts = (classes[1:] + classes[:-1]) / 2
                 label = f"{name} crosses {', '.join(f'{cut:g}' for cut in cuts)}"
+            if len(np.unique(heights)) == 2:  # a threshold's edge would show the grid's steps
+                heights = gaussian_filter(heights.astype(float), 1.5, mode="nearest")
             heights = np.clip(heights, cuts[0] - 1e6, cuts[-1] + 1e6)
             panel.contourf(
                 grid.x, grid.y, heights, [cuts[0] - 2e6, *cuts, cuts[-1] + 2e6], colors=colours, alpha=0.18
@@ -84,7 +87,7 @@ class Boundary:
             shades = panel.contourf(grid.x, grid.y, heights, 20)
             figure.colorbar(shades, label=name)
             tints = shades.to_rgba(labels[:MAX_POINTS]) if self._target else "black"
-            panel.scatter(*points[:MAX_POINTS].T, c=tints, edgecolors="white")
+            panel.scatter(points[:MAX_POINTS, 0], points[:MAX_POINTS, 1], c=tints, edgecolors="white")
         panel.set(xlabel=self._axes[0].label, ylabel=self._axes[1].label)
         panel.set_title(title, wrap=True)
         return figure

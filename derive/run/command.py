@@ -20,7 +20,7 @@ def run(model: Model, settings: Settings | None = None, progress: Progress | Non
         from derive.run.drawing import look, rendered
     job = Job(model, settings)
     data = [stage.data for each in model.examples for stage in each.stages if isinstance(stage.data, str)]
-    taken = {Path(path).resolve() for path in (*job.start.inputs, *data)}
+    taken = {path.resolve() for path in (*job.start.inputs, *map(Path, data))}
     for kind, path in settings.files.items():
         if path.resolve() in taken:
             raise InputError(

@@ -1,7 +1,8 @@
-"""One run, from its settings to its result and figures. All that can be refused is refused before the work."""
+"""One run, from its settings to its result and figures. Bad input is refused before the work begins."""
 
 from __future__ import annotations
 
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,10 +63,10 @@ class Job:
         return expr
 
     def _entries(self, expr: Expr) -> int:
-        return int(np.prod([self.start.sizes.get(str(v.axis), v.axis) for v in free_in_order(expr)]))
+        return prod(int(self.start.sizes.get(str(v.axis), v.axis)) for v in free_in_order(expr))
 
     def _usual(self) -> dict[str, Expr]:
-        """The scalars that judge the state, such as an error or an energy: those that the rule does not compute."""
+        """The scalars that judge the state, such as an energy: those that the rule does not compute."""
         start, calculus = self.start, calculus_of(self.start.model)
         computed = calculus.definitions_for(*(calculus.lower(each.value) for each in start.assignments))
         names = [

@@ -1,4 +1,4 @@
-"""Expressions at many points at once: the symbols that vary get one more axis, and code is generated for that."""
+"""Expressions at many points at once, on code generated with one more axis for the symbols that vary."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import ndimage
 
+from derive.examples.script import read_by
+from derive.kernel.stability import Lyapunov
 from derive.model.errors import InputError
 from derive.model.expr import Change, Expr, Rate
 from derive.model.model import Claim
@@ -22,7 +25,7 @@ from derive.run.start import Start, as_floats
 
 FINE, STREAMS, ARROWS = 241, 41, 19
 LARGEST = 1e100
-FIELD, LEVELS, REGION, PATH = "#9aa3ad", "#2c6fb3", "#bfe3c4", "#c8372d"
+FIELD, LEVELS, REGION, EDGE, PATH = "#9aa3ad", "#2c6fb3", "#d5eed8", "#2e7d3c", "#c8372d"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Attraction:
     function: Expr
     level: Expr | None  # None if the claim is global
     centre: Mapping[str, Any]
+    fences: tuple[Expr, ...]  # the region lies where none of these is positive
 
 
 def state_entries(start: Start) -> list[Entry]:
@@ -62,7 +66,8 @@ def attraction_of(claim: Claim, verdict: Verdict, start: Start) -> Attraction | 
     if claim.within and not isinstance(level, Expr):
         return None
     at = {n: as_floats(claim.at[n]) if n in claim.at else np.zeros(start.shape(n)) for n in start.targets}
-    return Attraction(function, level if claim.within else None, at)
+    fences = verdict.evidence.fences if isinstance(verdict.evidence, Lyapunov) else ()
+    return Attraction(function, level if claim.within else None, at, fences)
 
 
 class Portrait:
@@ -73,8 +78,13 @@ class Portrait:
         self._function = attraction.function if attraction else function
         self._values = {**start.sizes, **start.values}
         self._varying = list(dict.fromkeys(each.name for each in self._axes))
-        if self._function is not None and self._is_whole:
+        if self._function and not (
+            self._is_whole and start.model.reach(self._function).isdisjoint(start.rows)
+        ):
+            self._function = self._attraction = None
+        if self._function is not None:
             self._height = Measure(start.model, [self._function], self._varying)
+            self._fences = Measure(start.model, attraction.fences if attraction else (), self._varying)
 
     def _heights(self, window: Window) -> tuple[Grid, Any]:
         grid = Grid(self._axes, self._values, window, FINE)
@@ -83,7 +93,10 @@ class Portrait:
     def _inside(self, window: Window, centre: Any, level: float) -> tuple[Grid, Any, Any]:
         """The part of V < level around the centre."""
         grid, heights = self._heights(window)
-        labels, _ = ndimage.label(heights < level)
+        inside = heights < level
+        for fence in self._fences(self._values, grid.points):
+            inside &= grid.shaped(fence) <= 0
+        labels, _ = ndimage.label(inside)
         column, row = np.rint((centre - window[0]) / (window[1] - window[0]) * (FINE - 1)).astype(int)
         return grid, heights, (labels == labels[row, column]) & (labels > 0)
 
@@ -102,10 +115,11 @@ class Portrait:
     def figure(self, path: Any | None, title: str) -> Figure:
         """`path` has a row for each recorded state."""
         figure = Figure(figsize=(6, 5.4))
-        panel, keys = figure.subplots(), []
+        panel = figure.subplots()
+        keys: list[Any] = []
         points = [] if path is None else [path[np.abs(path).max(axis=1) < LARGEST]]
         attraction, level, centre = self._attraction, None, None
-        if attraction and self._is_whole:
+        if attraction:
             centre = np.array([attraction.centre[each.name][each.position] for each in self._axes])
             if attraction.level is not None:
                 level = float(Measure(self._start.model, [attraction.level], ())(self._values, {})[0][0])
@@ -114,15 +128,13 @@ class Portrait:
                 points.append(centre + np.array([[-1.5, -1.5], [1.5, 1.5]]) * (path is None))
         window = window_around(np.concatenate(points), 0.25)
         if level is not None:
-            keys.append(self._draw_region(panel, window, centre, level))
-        if self._is_whole and not self._start.rows:
-            self._draw_field(panel, window)
-        if (
-            self._is_whole
-            and self._function is not None
-            and self._start.model.reach(self._function).isdisjoint(self._start.rows)
+            keys += self._draw_region(panel, window, centre, level)
+        elif self._function is not None:
+            keys.append(self._draw_levels(panel, *self._heights(window)))
+        if self._is_whole and self._start.model.reach(*read_by(self._start.assignments)).isdisjoint(
+            self._start.rows
         ):
-            keys.append(self._draw_levels(panel, window))
+            self._draw_field(panel, window)
         if centre is not None:
             label = "equilibrium" + ", proved globally stable" * (level is None)
             keys += panel.plot(*centre, "k*", markersize=9, zorder=5, label=label)
@@ -138,15 +150,15 @@ class Portrait:
         figure.legend(handles=keys, loc="outside lower center", ncols=2)
         return figure
 
-    def _draw_region(self, panel: Any, window: Window, centre: Any, level: float) -> Patch:
+    def _draw_region(self, panel: Any, window: Window, centre: Any, level: float) -> list[Any]:
         grid, heights, inside = self._inside(window, centre, level)
         # Other parts of V < level are not proved, so they are lifted out of it.
         lifted = np.where(inside | (heights >= level), np.clip(heights, 0, 2 * level), 2 * level)
         panel.contourf(grid.x, grid.y, lifted, [-level, level], colors=REGION)
-        panel.contour(grid.x, grid.y, lifted, [level], colors="#2e7d3c", linewidths=1.3)
-        return Patch(
-            facecolor=REGION, edgecolor="#2e7d3c", label=f"proved region of attraction, V < {level:.4g}"
-        )
+        panel.contour(grid.x, grid.y, lifted, [level], colors=EDGE, linewidths=1.3)
+        shown = f"{level:.4g}" if float(f"{level:.4g}") == level else f"about {level:.4g}"
+        patch = Patch(facecolor=REGION, edgecolor=EDGE, label=f"proved region of attraction, V < {shown}")
+        return [patch, self._draw_levels(panel, grid, lifted, level * np.array([0.05, 0.2, 0.45, 0.7]))]
 
     def _draw_field(self, panel: Any, window: Window) -> None:
         start = self._start
@@ -161,14 +173,11 @@ class Portrait:
         else:
             panel.quiver(grid.x, grid.y, across, up, color=FIELD, angles="xy", width=0.003)
 
-    def _draw_levels(self, panel: Any, window: Window) -> Line2D:
-        assert self._function is not None
-        grid, heights = self._heights(window)
+    def _draw_levels(self, panel: Any, grid: Grid, heights: Any, levels: Any = None) -> Line2D:
         if (finite := heights[np.isfinite(heights)]).size:
-            spread = np.quantile(finite, np.linspace(0.12, 0.95, 7) ** 2)
-            levels = sorted({float(f"{each:.2g}") for each in spread})
-            lines = panel.contour(grid.x, grid.y, heights, levels, colors=LEVELS, linewidths=0.7)
+            levels = np.quantile(finite, np.linspace(0.12, 0.95, 7) ** 2) if levels is None else levels
+            rounded = sorted({float(f"{each:.2g}") for each in levels})
+            lines = panel.contour(grid.x, grid.y, heights, rounded, colors=LEVELS, linewidths=0.7)
             panel.clabel(lines, fmt="%g", fontsize=7)
-        name = text(self._function)
-        name = "V" if self._attraction or len(name) > 40 else name
-        return Line2D([], [], color=LEVELS, linewidth=0.7, label=f"level sets of {name}")
+        name = text(self._function) if self._function and not self._attraction else "V"
+        return Line2D([], [], color=LEVELS, linewidth=0.7, label=f"level sets of {shorten(name, 40)}")

@@ -116,7 +116,7 @@ def _archive(arrays: Mapping[str, Any]) -> bytes:
 
 
 def _counted(count: float, unit: str) -> str:
-    return f"{count:,.10g} {unit}{'s' * (count != 1)}"
+    return f"{count:,.10g} {unit}{'' if count == 1 else 's'}"
 
 
 def _listed(array: Any) -> Any:

@@ -13,7 +13,15 @@ import numpy as np
 
 from derive.examples.columns import match_columns
 from derive.examples.printed import as_float, constant
-from derive.examples.script import Scene, evaluated, inputs_of, read_by, scenes_of, specialised
+from derive.examples.script import (
+    Scene,
+    evaluated,
+    inputs_of,
+    read_by,
+    refuse_absent_entries,
+    scenes_of,
+    specialised,
+)
 from derive.examples.stepping import floats_of
 from derive.examples.tables import finite_array, read_arrays, read_table
 from derive.model.errors import InputError, Place, located, suggestion
@@ -73,6 +81,7 @@ class Start:
     def require(self, *exprs: Expr) -> None:
         if missing := self.missing(*exprs):
             raise InputError(_needs([self.model.symbols[name] for name in missing]))
+        refuse_absent_entries(self.model, self.sizes, *exprs)
 
     def shape(self, name: str) -> tuple[int, ...]:
         axes = self.model.shape_of(name)
