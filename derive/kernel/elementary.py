@@ -98,6 +98,7 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     "atan-taylor": ("Taylor's bound on atan", _TRUE, _between("atan(u)", "u - u^3/3", "u")),
     "atan-range": ("the range of atan", _TRUE, "atan(u) < pi/2 and atan(u) > -pi/2"),
     "atan-reciprocal": ("complementary angles", "u > 0", "atan(u) + atan(1/u) == pi/2"),
+    "softplus-zero": ("the value of softplus at 0", _TRUE, "softplus(0) == log(2)"),
     "softplus-above": ("softplus lies above its asymptote", _TRUE, "softplus(u) > u"),
     **_tangents(
         "softplus-tangent",

@@ -16,7 +16,7 @@ from derive.kernel.context import Context, Invalid
 from derive.kernel.rules import oriented, subgoals
 from derive.model import expr as e
 from derive.model.binding import substitute
-from derive.prove.analysis.constants import at_once, rounded
+from derive.prove.analysis.constants import rounded
 from derive.prove.analysis.instances import Instances
 from derive.prove.analysis.terms import (
     gap_of,
@@ -77,7 +77,6 @@ class Inequality:
 
     @cached_property
     def looks_false(self) -> bool:
-        """Leaving equations aside."""
         return -1 in self.samples.seen(gap_of(self.written))
 
     def within(self, share: float, tactic: Callable[[Inequality], s.Step | None]) -> s.Step | None:
@@ -94,24 +93,30 @@ class Inequality:
         algebra = self.context.algebra
         return not self.samples.seen(expr) and algebra.vanishes(algebra.normal(expr))
 
-    def _at(self, expr: e.Expr, point: Sequence[e.Expr]) -> e.Expr:
-        return substitute(expr, {span.variable: value for span, value in zip(self.spans, point, strict=True)})
+    def placed(self, point: Sequence[e.Expr]) -> dict[e.Expr, e.Expr]:
+        """A point has a value for each span."""
+        return {span.variable: value for span, value in zip(self.spans, point, strict=True)}
 
     def is_tight_at(self, point: Sequence[e.Expr]) -> bool:
-        """A point has a value for each span."""
-        there = self._at(self.gap.expr, point)
+        there = substitute(self.gap.expr, self.placed(point))
         return self.samples.is_defined(there) and self.vanishes(there)
 
     def reaches(self, point: Sequence[e.Expr]) -> bool:
         """Whether a point is in the region or on its edge."""
-        gaps = (self._at(gap_of(fact), point) for fact in self.facts if fact.op not in ("==", "!="))
+        gaps = (
+            substitute(gap_of(fact), self.placed(point)) for fact in self.facts if fact.op not in ("==", "!=")
+        )
         return not any(-1 in self.samples.seen(gap) for gap in gaps)
 
-    def contains(self, point: Sequence[e.Expr]) -> bool:
-        there = [self._at(fact, point) for fact in self.facts]
-        return all(
-            isinstance(f, e.Cmp) and (self.context.holds(f) or at_once(self.context, f)) for f in there
-        )
+    def is_met_at(self, point: dict[e.Expr, e.Expr]) -> bool:
+        """Whether the gap is seen to be 0 in the region, with some leaves fixed."""
+        there = substitute(self.gap.expr, point)
+        if not self.samples.is_defined(there) or not self.vanishes(there):
+            return False
+        meets = self.samples.has_sign(e.ONE, e.SIGNS[">"])
+        for fact in self.facts:
+            meets &= self.samples.has_sign(substitute(fact.left - fact.right, point), e.SIGNS[fact.op])
+        return bool(meets.any())
 
     @property
     def is_bounded(self) -> bool:
@@ -129,11 +134,25 @@ class Inequality:
         return found
 
     @cached_property
+    def cuts(self) -> list[e.Cmp]:
+        """The facts, other than bounds on one leaf, that can rule out a part of a box."""
+
+        def is_cut(fact: e.Cmp) -> bool:
+            is_idle = self.context.algebra.signs(gap_of(fact), False) <= {0, 1}
+            return fact.op not in ("==", "!=") and not is_idle and not self.is_bound(fact)
+
+        sides = (e.Cmp(op, f.left, f.right) for f in self.facts if f.op == "==" for op in (">=", "<="))
+        return [*filter(is_cut, self.facts), *sides]
+
+    def is_bound(self, fact: e.Cmp) -> bool:
+        poly = self.context.algebra.difference(fact)
+        return len(leaves(fact)) == 1 and zero_of(poly, leaves(fact)[0]) is not None
+
+    @cached_property
     def spans(self) -> tuple[Span, ...]:
-        """A box around the region, in the goal's variables and in those of the facts, if they are few."""
-        return tuple(
-            map(self._span, self.samples.columns if len(self.samples.columns) <= 3 else self.variables)
-        )
+        """A box around the region: in the goal's leaves, and in those of the cuts if they are few."""
+        every = dict.fromkeys([*self.variables, *(leaf for fact in self.cuts for leaf in leaves(fact))])
+        return tuple(map(self._span, every if len(every) <= 3 else self.variables))
 
     def _span(self, variable: e.Expr) -> Span:
         ends = [self._end(variable, op) for op in (">=", "<=")]

@@ -60,13 +60,13 @@ TANGENTS = {
     "softplus": "softplus-strict-convex softplus-convex",
 }
 _IDENTITIES = {("sin", "cos"): "pythagoras", ("sinh", "cosh"): "hyperbola"}
-_MAX_PAIRED = 6  # values of one function
+_MAX_PAIRED, _MAX_TANGENTS = 6, 4  # values of one function
 _DIGITS = 6
 
 
 @dataclass(frozen=True)
 class Instances:
-    """The facts about some function values. Premises are proved by exact algebra alone."""
+    """The facts about some function values. Premises are proved by polynomial means alone."""
 
     search: Search
     context: Context
@@ -80,19 +80,25 @@ class Instances:
                 found[value.function][self.context.algebra.normal(value.args[0]).expr] = None
         return {function: list(arguments) for function, arguments in found.items()}
 
-    def _premise(self, formula: e.Expr) -> s.Step | None:
+    @property
+    def are_few(self) -> bool:
+        return sum(map(len, self.arguments().values())) <= 3
+
+    def _premise(self, formula: e.Expr, effort: int) -> s.Step | None:
         def tactic(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
             if isinstance(goal, e.Cmp) and not leaves(goal):
                 return at_once(context, goal)
             pi = bounds_on(context, e.PI, _DIGITS) if e.PI in goal.walk() else []
             return combine(context, goal, search.budget, pi)
 
-        return Search(self.search.deeper(0).budget, tactic).prove(self.context, formula)
+        return Search(self.search.at_effort(effort).budget, tactic).within(
+            0.3, lambda part: part.prove(self.context, formula)
+        )
 
-    def row(self, names: str, proof: s.Step | None = None, **arguments: e.Expr) -> list[s.Fact]:
+    def row(self, names: str, effort: int = 0, /, **arguments: e.Expr) -> list[s.Fact]:
         for name in names.split():
             premise, conclusion = instantiate(name, arguments)
-            if found := proof or self._premise(premise):
+            if found := self._premise(premise, effort):
                 step = s.Lemma(name, tuple(arguments.items()), found)
                 return [s.Fact(part, step) for part in e.conjuncts(conclusion) if isinstance(part, e.Cmp)]
         return []
@@ -115,6 +121,8 @@ class Instances:
                 yield from self.row("atan-reciprocal", u=u)
         for value in self.values:
             match value:
+                case e.Call("softplus", (e.ZERO,)):
+                    yield from self.row("softplus-zero")
                 case _ if not leaves(value):
                     yield from bounds_on(self.context, value, _DIGITS)
                 case e.Call("min" | "max" as name, (a, b)):
@@ -145,7 +153,7 @@ class Instances:
 
     def tangents(self) -> Iterator[s.Fact]:
         for function, arguments in self.arguments().items():
-            if function in TANGENTS and len(arguments) <= _MAX_PAIRED:
+            if function in TANGENTS and len(arguments) <= _MAX_TANGENTS:
                 for a, b in permutations(arguments, 2):
                     yield from self.row(TANGENTS[function], a=a, b=b)
 
@@ -164,9 +172,5 @@ def _pairs(context: Context, arguments: Sequence[e.Expr]) -> list[tuple[e.Expr, 
 def function_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) -> list[s.Fact]:
     """The few most useful facts about the function values and roots among `atoms`."""
     instances = Instances(search, context, values(*atoms))
-    is_few = sum(map(len, instances.arguments().values())) <= 3
-    return [
-        *instances.basic(),
-        *(instances.tangents() if is_few else ()),
-        *(instances.slopes() if is_few else ()),
-    ]
+    pairs = (*instances.tangents(), *instances.slopes()) if instances.are_few else ()
+    return [*instances.basic(), *pairs]

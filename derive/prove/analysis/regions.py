@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import takewhile
-from math import exp, isinf, log, pi
+from itertools import combinations, takewhile
+from math import exp, log, pi
 
 from derive.kernel import steps as s
 from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.prove.analysis.derivatives import MAX_ORDER, Derivatives
 from derive.prove.analysis.inequality import Inequality
+from derive.prove.analysis.places import zeros
 
 _TOLERANCE = 2e-6
 _TAILS = (4, 16)
@@ -35,26 +36,27 @@ def recognised(value: float) -> Iterator[e.Expr]:
             yield form(e.lift(close))
 
 
-def by_tail(problem: Inequality, point: dict[e.Expr, float]) -> s.Step | None:
-    """Far out, in the direction of an infinite point, and the rest."""
-    far = [leaf for leaf, value in point.items() if isinf(value)]
+def by_tail(problem: Inequality, sign: float) -> s.Step | None:
+    """Far out, and the rest. One variable goes in the direction of `sign`."""
+    unbounded = [span.variable for span in problem.spans if not (span.low and span.high)]
     for radius in _TAILS:
-        if len(point) == 1:
-            size = far[0] if point[far[0]] > 0 else -far[0]
-            cases = [
-                e.compare(
-                    far[0],
-                    op if point[far[0]] > 0 else e.MIRRORED[op],
-                    radius * (1 if point[far[0]] > 0 else -1),
-                )
-                for op in ("<=", ">")
-            ]
+        if len(problem.spans) > 1:
+            size, end, ops = e.add(*(leaf**2 for leaf in unbounded)), radius**2, ("<=", ">")
         else:
-            unbounded = [span.variable for span in problem.spans if not (span.low and span.high)]
-            size, radius = e.add(*(leaf**2 for leaf in unbounded)), radius**2
-            cases = [e.compare(size, op, radius) for op in ("<=", ">")]
-        if len(problem.samples.seen(size - radius)) > 1 and (proof := _in_share(problem, cases)):
+            size, end, ops = unbounded[0], *((radius, ("<=", ">")) if sign > 0 else (-radius, (">=", "<")))
+        cases = [e.compare(size, op, end) for op in ops]
+        if len(problem.samples.seen(size - end)) > 1 and (proof := _in_share(problem, cases)):
             return proof
+    return None
+
+
+def by_midpoint(problem: Inequality) -> s.Step | None:
+    """Between two places at which the claim is tight."""
+    for x in problem.variables:
+        for a, b in combinations(zeros(problem, problem.gap.expr, x), 2):
+            middle = problem.context.algebra.normal((a + b) / 2).expr
+            if len(problem.samples.seen(x - middle)) > 1:
+                return problem.by_cases([e.compare(x, op, middle) for op in ("<=", ">")])
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
-from derive.prove.analysis.constants import at_once, bounds_on, rounded
+from derive.prove.analysis.constants import bounds_on, rounded
 from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.instances import FINER, Instances
 from derive.prove.analysis.terms import function_of, has_kink, leaves, opened_comparison, related, values
@@ -15,6 +15,7 @@ from derive.prove.search import Search
 
 _MAX_VALUES = 40
 _MAX_CASES = 8
+_CHORDS = {"tanh": 20, "sigmoid": 20, "atan": 20, "sin": 3.9}  # the longest that are of use
 _SECTORS = ("tanh", "sigmoid", "atan", "sin", "sinh", "cos", "cosh", "exp", "log")
 
 
@@ -82,11 +83,12 @@ def by_lemmas(
         if not instances.values:
             return
         search.budget.note("lemmas on functions")
-        if (identities := list(instances.identities())) or min(effort, search.budget.effort):
+        if (identities := list(instances.identities())) or min(effort, search.budget.effort) == 1:
             yield [*extra, *identities]
         yield (basic := [*extra, *instances.basic()])
         yield [*basic, *instances.tangents()]
-        yield [*basic, *instances.slopes()]
+        if min(effort, search.budget.effort) or instances.are_few:
+            yield [*basic, *instances.slopes()]
 
     return _first(search, context, goal, choices(), effort)
 
@@ -109,20 +111,16 @@ def by_finer_lemmas(problem: Inequality) -> s.Step | None:
 
 
 def _chords(problem: Inequality, instances: Instances) -> Iterator[s.Fact]:
-    for function in ("tanh", "sigmoid", "atan", "sin"):
-        for u in instances.arguments().get(function, ()) if len(problem.samples) else ():
+    """Out to the furthest argument that is seen, or a little beyond."""
+    for function, limit in _CHORDS.items():
+        for u in instances.arguments().get(function, ()):
             furthest = float(abs(problem.samples(u)).max())
-            for slack in (1, 1.05, 1.3) if 0 < furthest < (4 if function == "sin" else 20) / 1.05 else ():
+            for slack in (1, 1.05, 1.3) if 0 < furthest < limit else ():
                 a = e.lift(rounded(furthest * slack, 2, True))
                 height = e.call(function, a) - (e.HALF if function == "sigmoid" else 0)
                 c = e.lift(rounded(float(problem.samples(height / a)), 3, False))
-                steep = at_once(problem.context, e.compare(c * a, "<=", height))
-                if steep and (near := problem.side_condition(e.compare(u**2, "<=", a**2))):
-                    evident = (s.EVIDENT,) * (2 if function == "sin" else 1)
-                    if function != "sin" or problem.context.holds(e.compare(a, "<=", 4)):
-                        yield from instances.row(
-                            f"{function}-chord", s.Each((*evident, steep, near)), a=a, c=c, u=u
-                        )
+                if facts := instances.row(f"{function}-chord", 1, a=a, c=c, u=u):
+                    yield from facts
                     break
 
 

@@ -50,7 +50,7 @@ def by_factors(problem: Inequality, even_alone: bool = False) -> s.Step | None:
     is_alone = sum(k for _, k in factors) == 1 and len(leaves(factors[0][0])) == len(problem.variables)
     if is_alone != even_alone or not factors:
         return None
-    if is_alone and context.algebra.normal(factors[0][0]).primitive()[1] == problem.gap.primitive()[1]:
+    if is_alone and not any(is_inverse(atom) and leaves(atom) for atom in problem.gap.atoms):
         return None
     factors = [(factor, k) for factor, k in factors if k % 2 or problem.is_strict]
     if changing := [factor for factor, k in factors if k % 2 and len(problem.samples.seen(factor)) > 1]:

@@ -16,6 +16,7 @@ Floats = Any  # an array with one entry for each point, or a number
 
 _DRAWN, _KEPT = 4000, 700
 _ROUNDOFF = 4e-16
+_NEWTON_STEPS, _NUDGE = 12, 1e-6
 _NUMPY: dict[str, Callable[[Floats], Floats]] = {
     "atan": np.arctan,
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
@@ -31,7 +32,7 @@ class Samples:
     @staticmethod
     @lru_cache(maxsize=8)
     def meeting(variables: tuple[e.Expr, ...], facts: tuple[e.Cmp, ...]) -> Samples:
-        """Points at which the inequalities among the facts hold."""
+        """Points at which the facts hold."""
         random, limits = np.random.default_rng(0), _limits(facts)
         scale, columns = 10 ** random.uniform(-1.5, 1.7, _DRAWN), {}
         for leaf in dict.fromkeys([*variables, *(leaf for fact in facts for leaf in leaves(fact))]):
@@ -46,9 +47,14 @@ class Samples:
             else:
                 inside = low + abs(free) if np.isfinite(low) else high - abs(free)
             columns[leaf] = np.where(is_kept, free, inside)
-        drawn, met = Samples(columns), np.ones(_DRAWN, bool)
+        if equations := [gap_of(fact) for fact in facts if fact.op == "=="]:
+            columns = _projected({leaf: column[: 2 * _KEPT] for leaf, column in columns.items()}, equations)
+        drawn = Samples(columns)
+        met = np.ones(len(drawn), bool)
         for fact in facts:
-            if fact.op not in ("==", "!="):
+            if fact.op == "==":
+                met &= drawn.has_sign(gap_of(fact), e.SIGNS["=="])
+            elif fact.op != "!=":
                 met &= drawn(gap_of(fact)) >= 0
         return Samples({leaf: column[met][:_KEPT] for leaf, column in columns.items()})
 
@@ -156,3 +162,15 @@ def _limits(facts: Sequence[e.Cmp]) -> dict[e.Expr, tuple[float, float]]:
                 (low, high), value = found.get(leaf, (-np.inf, np.inf)), float(Samples({})(end))
                 found[leaf] = max(low, value) if ">" in op else low, min(high, value) if "<" in op else high
     return found
+
+
+def _projected(columns: dict[e.Expr, Floats], equations: Sequence[e.Expr]) -> dict[e.Expr, Floats]:
+    """Newton's steps toward each equation in turn."""
+    for equation in list(equations) * _NEWTON_STEPS:
+        value = Samples(columns)(equation)
+        with np.errstate(all="ignore"):
+            nudged = {x: Samples({**columns, x: columns[x] + _NUDGE})(equation) for x in leaves(equation)}
+            slopes = {x: (moved - value) / _NUDGE for x, moved in nudged.items()}
+            length = np.nan_to_num(value / sum(slope**2 for slope in slopes.values()))
+            columns = columns | {x: columns[x] - length * slope for x, slope in slopes.items()}
+    return columns

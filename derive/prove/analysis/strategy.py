@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf, isinf
+from math import isinf
 
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.prove.analysis import changes, regions, relaxation, rescaling, unspecified
 from derive.prove.analysis.constants import at_once
-from derive.prove.analysis.derivatives import plans
+from derive.prove.analysis.derivatives import Plan, plans
 from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.subdivision import Stuck, subdivide
 from derive.prove.analysis.taylor import carry_out
-from derive.prove.analysis.terms import is_rational, leaves, only, opened_comparison
+from derive.prove.analysis.terms import is_rational, leaves, only, opened_comparison, pruned
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
 
@@ -22,6 +22,7 @@ Attempt = tuple[float, Callable[[Inequality], s.Step | None]]  # a share of the 
 
 _MAX_DEPTH = 8
 _MAX_SIDES = 6
+_ANGLES = ("sin", "cos")
 _FEW_BOXES, _MANY_BOXES = 150, 40_000
 _EASY = 3.9  # the cost of a plan that leaves no function mixed with its argument
 
@@ -46,7 +47,7 @@ def _subgoal(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
 def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact]) -> s.Step | None:
     if search.depth > _MAX_DEPTH:
         return None
-    inner = search.deeper()
+    inner, context = search.deeper(), pruned(context)
     if isinstance(goal, e.Cmp):
         written = opened_comparison(context, goal)
         if not leaves(written) and (proof := at_once(context, written)):
@@ -59,18 +60,23 @@ def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
         return proof
     if not search.budget.effort:
         return None
+    is_screened = False
     if isinstance(goal, e.Cmp) and goal.op not in ("==", "!="):
         problem = Inequality(inner, context, goal)
-        if (
-            len(problem.samples)
-            and not problem.looks_false
-            and (proof := _first(problem, _attempts(problem)))
-        ):
-            return proof
+        if len(problem.samples) and not problem.looks_false:
+            if proof := _first(problem, _attempts(problem)):
+                return proof
+            is_screened = not extra and not is_rational(problem.gap.expr)
     return (
         inner.within(0.5, lambda part: unspecified.by_mean_value(part, context, goal))
-        or relaxation.by_lemmas(inner, context, goal, extra)
-        or (None if search.depth else _by_refuting_a_fact(inner, context, goal))
+        or (
+            None if search.depth else inner.within(0.6, lambda part: _by_refuting_a_fact(part, context, goal))
+        )
+        or (
+            None
+            if is_screened
+            else relaxation.by_lemmas(inner, context, goal, extra, effort=1 + (not search.depth))
+        )
     )
 
 
@@ -134,77 +140,87 @@ class _Survey:
 
 def _attempts(problem: Inequality) -> Iterator[Attempt]:
     count, tries = len(problem.variables), 1 + problem.search.budget.effort
+    if problem.is_strict and any(problem.is_met_at({x: e.ZERO}) for x in problem.variables):
+        return
     if is_rational(problem.gap.expr):
         if problem.search.depth > 1:
-            yield 0.5, lambda p: combine(p.context, p.goal, p.search.budget)
-            yield 0.5, partial(_boxes, most=_FEW_BOXES)
+            yield 0.5, lambda part: combine(part.context, part.goal, part.search.budget)
+        if len(problem.variables) <= _MAX_SIDES:
+            yield (
+                0.4,
+                partial(_boxes, most=_FEW_BOXES if all(map(is_rational, problem.facts)) else _MANY_BOXES),
+            )
         return
-    if count > 1:
-        yield 0.2, partial(relaxation.by_strict_lemmas, effort=0)
-    if count > 2:
-        yield 0.4, _by_lemmas
     survey = _Survey.of(problem)
     if survey.proof:
         yield 1, lambda _: survey.proof
-        return
-    if survey.centre and problem.is_strict and problem.contains(survey.centre):
+    if problem.is_strict and survey.centre and problem.is_met_at(problem.placed(survey.centre)):
         return
     if split := changes.written_out(problem, ["log"]):
         yield 1, lambda _: changes.after_writing_out(split, _first(split, _attempts(split)))
         return
+    if count > 1:
+        yield 0.2, partial(relaxation.by_strict_lemmas, effort=0)
+        if not survey.stuck.is_hopeless and problem.is_bounded:
+            yield 0.6, partial(_boxes, most=_MANY_BOXES)
+    if count > 2:
+        yield 0.4, _by_lemmas
     yield 0.7, changes.by_logarithms
     yield 0.7, rescaling.by_denominators
     yield 0.6, rescaling.by_factors
     found = plans(problem, survey.hints)[: tries + 1]
-    yield from ((0.5, partial(carry_out, plan=plan)) for plan in found if plan.cost <= _EASY)
+    yield from _carried_out(found, 0.5, is_easy=True)
+    yield 0.6, changes.by_new_variable
     if count <= 2:
         yield 0.3, _by_lemmas
-    if count > 1:
-        yield 0.5, relaxation.by_strict_lemmas
-        yield 0.4, changes.by_naming
-    elif other := changes.written_out(problem, changes.EXPONENTIAL):
-        easy = [plan for plan in plans(other, survey.hints)[:2] if plan.cost <= _EASY]
-        attempts = ((0.3, partial(carry_out, plan=plan)) for plan in easy)
-        yield 1, lambda _: changes.after_writing_out(other, _first(other, attempts))
+    hard = _carried_out(found[:tries], 0.4, is_easy=False)
+    yield from _for_one(problem, survey, hard) if count == 1 else _for_several(problem, survey, hard)
+
+
+def _carried_out(found: Sequence[Plan], share: float, is_easy: bool) -> Iterator[Attempt]:
+    return ((share, partial(carry_out, plan=plan)) for plan in found if (plan.cost <= _EASY) == is_easy)
+
+
+def _for_one(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) -> Iterator[Attempt]:
+    centre, stuck = survey.centre, survey.stuck
+    near = [(0.6, partial(regions.by_neighbourhood, a=a)) for a in [*centre, *survey.hints][:1]]
+    if other := changes.written_out(problem, changes.EXPONENTIAL):
+        easy = _carried_out(plans(other, survey.hints)[:2], 0.3, is_easy=True)
+        yield 1, lambda _: changes.after_writing_out(other, _first(other, easy))
     yield 0.5, changes.by_exponentials
-    yield 0.6, changes.by_new_variable
-    yield from _harder(
-        problem, survey, [(0.4, partial(carry_out, plan=p)) for p in found[:tries] if p.cost > _EASY]
-    )
-
-
-def _harder(problem: Inequality, survey: _Survey, derivatives: list[Attempt]) -> Iterator[Attempt]:
-    count, centre, stuck = len(problem.variables), survey.centre, survey.stuck
     if centre:
-        yield 0.3, partial(_boxes, most=_FEW_BOXES * count, centre=centre)
-    if count == 1:
-        yield 0.5, partial(rescaling.by_factors, even_alone=True)
-        for a in [*centre, *survey.hints][:1] if problem.is_bounded else ():
-            yield 0.6, partial(regions.by_neighbourhood, a=a)
-    else:
-        yield 0.4, relaxation.by_finer_lemmas
-        yield (
-            0.3,
-            partial(changes.by_writing_out, names=("sin", "cos"))
-            if not problem.is_bounded
-            else lambda _: None,
-        )
-    if not stuck.is_hopeless and problem.is_bounded:
-        yield 0.8, partial(_boxes, most=_MANY_BOXES, centre=centre)
-    yield from derivatives
-    if count == 1 and not problem.is_bounded:
-        for a in [*centre, *survey.hints][:1]:
-            yield 0.6, partial(regions.by_neighbourhood, a=a)
-    if count > 1 and (centre or not (stuck.is_hopeless or problem.is_bounded)):
+        yield 0.3, partial(_boxes, most=_FEW_BOXES, centre=centre)
+    if far := next(filter(isinf, stuck.point.values()), 0):
+        yield 0.6, partial(regions.by_tail, sign=far)
+    yield 0.5, partial(rescaling.by_factors, even_alone=True)
+    yield from near if problem.is_bounded else ()
+    if not stuck.is_hopeless:
         yield 0.7, partial(_boxes, most=_MANY_BOXES, centre=centre)
+    yield from hard
+    yield from () if problem.is_bounded else near
     yield 0.5, partial(changes.by_writing_out, names=changes.EXPONENTIAL)
-    if any(map(isinf, stuck.point.values())):
-        yield 0.7, partial(regions.by_tail, point=stuck.point)
-    elif 1 < count <= _MAX_SIDES and not problem.is_bounded:
-        yield 0.7, partial(regions.by_tail, point=dict.fromkeys(problem.variables, inf))
-    if count == 1:
-        yield 0.4, relaxation.by_finer_lemmas
-    elif centre:
+    yield 0.4, relaxation.by_finer_lemmas
+    yield 0.6, partial(changes.by_writing_out, names=_ANGLES)
+
+
+def _for_several(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) -> Iterator[Attempt]:
+    centre, is_small = survey.centre, len(problem.variables) <= _MAX_SIDES
+    yield 0.5, relaxation.by_strict_lemmas
+    yield 0.4, changes.by_naming
+    yield 0.5, changes.by_exponentials
+    if centre:
+        yield 0.3, partial(_boxes, most=3 * _FEW_BOXES, centre=centre)
+    yield 0.4, relaxation.by_finer_lemmas
+    if not problem.is_bounded:
+        yield 0.3, partial(changes.by_writing_out, names=_ANGLES)
+    yield from hard
+    if centre or not (survey.stuck.is_hopeless or problem.is_bounded):
+        yield 0.7, partial(_boxes, most=_MANY_BOXES, centre=centre)
+    yield 0.6, regions.by_midpoint
+    yield 0.5, partial(changes.by_writing_out, names=changes.EXPONENTIAL)
+    if is_small and not problem.is_bounded:
+        yield 0.7, partial(regions.by_tail, sign=1)
+    if centre:
         yield 0.7, partial(regions.by_ball, centre=centre)
-    if count == 1 or problem.is_bounded:
-        yield 0.6, partial(changes.by_writing_out, names=("sin", "cos"))
+    if problem.is_bounded:
+        yield 0.6, partial(changes.by_writing_out, names=_ANGLES)

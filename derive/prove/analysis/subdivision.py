@@ -32,7 +32,7 @@ def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> 
     problem.search.budget.note("interval arithmetic")
     spans, claim = problem.spans, problem.written
     variables = [span.variable for span in spans]
-    givens = [fact for fact in problem.facts if _cuts(problem, fact) and set(leaves(fact)) <= set(variables)]
+    givens = [fact for fact in problem.cuts if set(leaves(fact)) <= set(variables)]
     is_small = len(list(nodes(claim))) <= _SMALL_FORMULA
     order = 2 + is_small if len(spans) == 1 else 1
 
@@ -42,8 +42,9 @@ def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> 
 
     with ctx.workprec(boxes.PRECISION):
         task = boxes.Problem(problem.context, step(givens, ()))
-        at_centre = problem.side_condition(task.at_centre()) if centre else s.EVIDENT
-        if at_centre is None or (centre and not task.is_convex(tuple(task.centre))):
+        is_bowl = bool(centre) and _is_bowl(task)
+        at_centre = problem.side_condition(task.at_centre()) if is_bowl else None if centre else s.EVIDENT
+        if at_centre is None:
             return Stuck({}, True)
         tree = _tree(problem, task, most)
     if isinstance(tree, Stuck):
@@ -55,17 +56,9 @@ def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> 
     )
 
 
-def _cuts(problem: Inequality, fact: e.Cmp) -> bool:
-    """Whether a fact can rule out a part of the box."""
-    if fact.op in ("==", "!=") or problem.context.algebra.signs(fact.left - fact.right, False) <= e.SIGNS[
-        fact.op
-    ] | {0}:
-        return False
-    return (
-        len(leaves(fact)) > 1
-        or problem.context.algebra.difference(fact).atoms != leaves(fact)
-        or (problem.context.algebra.difference(fact).degree > 1)
-    )
+def _is_bowl(task: boxes.Problem) -> bool:
+    slopes = map(task.over(task.centre), task.slopes(task.gaps[0][0]))
+    return all(low <= 0 <= high for low, high in slopes) and task.is_convex(tuple(task.centre))
 
 
 def _tree(problem: Inequality, task: boxes.Problem, most: int) -> list[int] | Stuck:

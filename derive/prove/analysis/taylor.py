@@ -136,8 +136,7 @@ class _Expansion:
         for fact in sorted(
             (f for f in self.problem.facts if x in leaves(f)), key=lambda f: len(list(f.walk()))
         ):
-            is_bound = len(leaves(fact)) == 1 and context.algebra.difference(fact).atoms == (x,)
-            is_bound &= context.algebra.difference(fact).degree == 1
+            is_bound = self.problem.is_bound(fact)
             is_all &= (
                 carry(substitute(fact, {x: self.point}), int(not is_bound)) or is_bound or fact.op == "!="
             )

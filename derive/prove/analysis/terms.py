@@ -73,7 +73,8 @@ def has_kink(node: e.Expr) -> bool:
 
 
 def is_rational(expr: e.Expr) -> bool:
-    return not any(is_value(node) or has_kink(node) for node in nodes(expr))
+    """In its leaves: constants such as pi are allowed."""
+    return not any((is_value(node) or has_kink(node)) and leaves(node) for node in nodes(expr))
 
 
 def is_polynomial(expr: e.Expr) -> bool:
@@ -120,3 +121,20 @@ def related(context: Context, start: Sequence[e.Expr]) -> list[e.Cmp]:
 def only(context: Context, facts: Sequence[e.Expr]) -> Context:
     """For a search among fewer facts. The canonical form stays, so the proof holds in the whole context."""
     return replace(context, facts=tuple(facts))
+
+
+def pruned(context: Context) -> Context:
+    """Without the facts, mostly on where things are defined, that the signs of their factors give."""
+    algebra = context.algebra
+
+    def is_implied(fact: e.Expr) -> bool:
+        if not isinstance(fact, e.Cmp) or fact.right is not e.ZERO or fact.op == "==":
+            return False
+        if fact.op == "!=":
+            return algebra.signs(fact.left) in ({1}, {-1})
+        if isinstance(fact.left, e.Mul):
+            factors = [f.children[0] if is_inverse(f) else f for f in fact.left.factors if leaves(f)]
+            return len(factors) > 1 and all(len(algebra.signs(factor)) == 1 for factor in factors)
+        return isinstance(fact.left, e.Add) and algebra.signs(fact.left, False) <= e.SIGNS[fact.op]
+
+    return only(context, [fact for fact in context.facts if not is_implied(fact)])
