@@ -1,11 +1,14 @@
 """Elimination of a variable by an equation that defines it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from derive.prove.sos import monomials
 from derive.prove.sos.certificate import Combination, Fact, Proof, Term, gathered, rewrite
 from derive.prove.sos.monomials import Poly
+
+_MAX_EXPANSION = 100_000  # terms in a power of a definition
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,10 @@ def find_definition(facts: Sequence[Fact], max_degree: int) -> Definition | None
         for index in fact.variables:
             unit = monomials.variable(index)
             if unit in fact.terms and sum(bool(m & 255 * unit) for m in fact.terms) == 1:
-                mentions = sum(index in other.variables for other in facts)
-                candidates.append((degree, len(fact.terms), mentions, position, index))
+                users = [other for other in facts if index in other.variables]
+                power = max(int(other.polynomial.degrees()[index]) for other in users)
+                if math.comb(power + len(fact.terms), power) <= _MAX_EXPANSION:
+                    candidates.append((degree, len(fact.terms), len(users), position, index))
     if not candidates:
         return None
     *_, position, index = min(candidates)

@@ -1,5 +1,7 @@
 """Exact rational solutions of a program: solve, reduce to a face while that is needed, and round."""
 
+from numpy.linalg import LinAlgError
+
 from derive.prove.sos.faces import smaller_bases
 from derive.prove.sos.monomials import Sparse
 from derive.prove.sos.program import Program
@@ -36,7 +38,10 @@ def solve_exactly(
                 break
         return None
 
-    return descend(system or assemble(program, program.bases))
+    try:
+        return descend(system or assemble(program, program.bases))
+    except LinAlgError:
+        return None
 
 
 def thinner_bases(system: System, keep: set[int], deadline: float) -> list[list[Sparse]]:

@@ -67,7 +67,8 @@ class _Tableau:
         for other in (*self.rows, *self.objectives):
             if other is not row and column in other:
                 add_multiple(other, -other[column], row)
-                self.work += len(row)
+                # Long numbers cost more, and would make an unreadable certificate.
+                self.work += len(row) * (1 + scale.height_bits() // 8)
         self.basic[position] = column
 
     def solve(self, effort: int) -> Sparse | None:
