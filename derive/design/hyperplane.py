@@ -1,6 +1,6 @@
 """Linear separability, decided exactly: a separator, or a point that lies in the hulls of both classes.
 
-Floating point suggests an answer, which is then made exact. Where that fails, an exact simplex method decides.
+Floating point suggests an answer, which is then made exact. Failing that, exact pivoting decides.
 """
 
 from collections.abc import Iterator, Sequence

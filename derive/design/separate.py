@@ -156,7 +156,7 @@ def _fraction(value: Any) -> Fraction:
 
 
 def separate_points(points: Iterable[Iterable[Any]], labels: Iterable[Any]) -> Separation:
-    """There must be two labels; the larger is the class +1. A float stands for the decimal that it prints as."""
+    """Of the two labels, the larger is the class +1. A float stands for the decimal that it prints as."""
     exact_points, words = tuple(tuple(map(_fraction, point)) for point in points), list(map(str, labels))
     if len(words) != len(exact_points):
         raise InputError(f"there are {len(exact_points)} points, but {len(words)} labels")

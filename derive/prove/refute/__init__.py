@@ -6,6 +6,7 @@ first, then floating-point descent whose results are made exact. Nothing is retu
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -16,10 +17,11 @@ from derive.kernel.claims import established
 from derive.kernel.context import Invalid
 from derive.kernel.points import Counterexample, meets_givens, packed
 from derive.model.errors import TooLarge
+from derive.model.expr import TRUE
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.refute.exact import Exact
-from derive.prove.refute.plans import plans
+from derive.prove.refute.plans import fixed_entries, plans
 from derive.prove.refute.problem import Problem
 from derive.prove.refute.sampling import sampled_points
 from derive.prove.refute.shrinking import awkwardness, shrunk
@@ -32,6 +34,7 @@ _SAMPLING_WORK = (24_000, 150_000, 600_000)  # operations, shared among the plan
 _LARGEST_COST = (1_500, 10_000, 50_000)  # of a plan that a larger one may follow
 _SECOND_LOOK_WORK = 20_000
 _REFUSALS_PER_PLAN = 4
+_MAX_WITNESS_ENTRIES = 300
 _TIDY = 20  # the awkwardness of a point that needs no second look
 
 
@@ -66,7 +69,9 @@ def find_counterexample(
 
 
 def find_witness(model: Model, claim: Claim, budget: Budget) -> dict[str, Any] | None:
-    """Values that meet the givens."""
+    """Values that meet the givens. In a large model, only for the symbols that the givens reach."""
+    if fixed_entries(model, claim) > _MAX_WITNESS_ENTRIES:
+        claim = replace(claim, show=TRUE, invariant=(), under=None)
 
     def witness_at(problem: Problem, point: list[Exact]) -> dict[str, Any] | None:
         values = problem.values(point)
@@ -133,7 +138,8 @@ class _Search:
 def _extent(problem: Problem, point: Sequence[Exact] = ()) -> int:
     """The sizes and the steps together. Without a point, blocks count at their shortest."""
     plan = problem.layout.plan
-    lengths = [int(point[n]) if point else 2 for n in range(sum(plan.blocks.values()))]
+    unknown_lengths = sum(count for axis, count in plan.blocks.items() if isinstance(axis, str))
+    lengths = [int(point[n]) if point else 2 for n in range(unknown_lengths)]
     return sum(plan.listed.values()) + sum(lengths) + plan.steps
 
 

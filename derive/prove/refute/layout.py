@@ -28,8 +28,8 @@ _MAX_COEFFICIENTS = 40
 class Plan:
     """The discrete choices behind one search."""
 
-    listed: Mapping[str, int]  # by size: the positions with entries of their own
-    blocks: Mapping[str, int] = field(default_factory=dict)  # by size: how many blocks follow them
+    listed: Mapping[e.Axis, int]  # by size: the positions with entries of their own
+    blocks: Mapping[e.Axis, int] = field(default_factory=dict)  # by size: how many blocks follow them
     longest: int = 0  # the most members that a block may have
     steps: int = 0  # of a claim `under` a step
     variant: int = 0  # chooses the index symbols' values, and how rich the functions are
@@ -53,6 +53,8 @@ class Layout:
         length = Unknown(fmpq(2), fmpq(plan.longest), integer=True)
         self.block_lengths = {
             axis: [self.unknown((axis, block), length) for block in range(count)]
+            if isinstance(axis, str)
+            else [self.tape.number(axis - plan.listed[axis])]
             for axis, count in plan.blocks.items()
         }
 
@@ -63,7 +65,7 @@ class Layout:
         return self._named[key]
 
     def listed(self, axis: e.Axis) -> range:
-        return range(1, (axis if isinstance(axis, int) else self.plan.listed[axis]) + 1)
+        return range(1, int(self.plan.listed.get(axis, axis)) + 1)
 
     def size(self, axis: str) -> int:
         return self.tape.add([self.tape.number(len(self.listed(axis))), *self.block_lengths.get(axis, ())])
@@ -71,7 +73,7 @@ class Layout:
     def positions(self, axis: e.Axis, in_use: Iterable[int]) -> list[tuple[int, int]]:
         """Positions that stand for the whole axis, each with the node of how many it stands for."""
         found = [(position, self.tape.one) for position in self.listed(axis)]
-        for block, length in enumerate(self.block_lengths.get(str(axis), ()), 1):
+        for block, length in enumerate(self.block_lengths.get(axis, ()), 1):
             used = sorted({position for position in in_use if position // BLOCK == block})
             found += [(position, self.tape.one) for position in used]
             found.append((max(used, default=block * BLOCK) + 1, self.tape.combine([(1, length)], -len(used))))
@@ -84,7 +86,7 @@ class Layout:
 
     def spelled_out(self, axis: e.Axis, value_of: Callable[[int], int]) -> list[int]:
         """Every position of an axis, once the lengths of its blocks are known."""
-        blocks = enumerate(self.block_lengths.get(str(axis), ()), 1)
+        blocks = enumerate(self.block_lengths.get(axis, ()), 1)
         return [
             *self.listed(axis),
             *(b * BLOCK + c + 1 for b, length in blocks for c in range(value_of(length))),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
+from math import prod
 
 from derive.kernel.context import Context
 from derive.model import expr as e
@@ -9,11 +10,64 @@ from derive.model.model import Claim, Model
 from derive.prove.refute.layout import Plan
 from derive.prove.refute.problem import reached_symbols
 
-_LONGEST = {1: 3000, 2: 130, 3: 30}  # by how deeply loops over an axis nest: the kernel runs them all
+Lengths = dict[e.Axis, int]
+
+# By effort.
+_EQUAL_SIZES = ((1, 2, 3), (1, 2, 3, 4), (2, 3, 5, 1, 8, 13, 30, 64, 300))
+_MIXED_SIZES = (4, 8, 12)
 _STEPS = ((0, 1, 2), (1, 2, 3, 5), (1, 2, 3, 4, 6, 9))
+_LISTED_AND_BLOCKS = (((0, 1), (1, 1)), ((0, 1), (1, 1), (0, 2)), ((1, 1), (0, 2), (2, 2)))
+_MOST_ENTRIES = (300, 3_000, 20_000)  # that get unknowns of their own
+
+_LONGEST = {1: 3000, 2: 130, 3: 30}  # by how deeply loops over an axis nest: the kernel runs them all
+_LONG_AXIS = 12  # a longer one of fixed length is also tried as a block
+_MAX_POINT_ENTRIES = 20_000
 
 
-def _nesting(model: Model, claim: Claim, axis: str) -> int:
+def fixed_entries(model: Model, claim: Claim) -> int:
+    """How many numbers a point has, if every named size is 1."""
+    shapes = (symbol.shape for symbol in reached_symbols(model, claim))
+    return sum(prod(axis for axis in shape if isinstance(axis, int)) for shape in shapes)
+
+
+def plans(model: Model, claim: Claim, effort: int, refuting: bool) -> Iterator[Plan]:
+    if (entries := fixed_entries(model, claim)) > _MAX_POINT_ENTRIES:
+        return
+    symbols, least = reached_symbols(model, claim), Context.of(model, claim).algebra.least
+    free: Lengths = {s.name: least[s.name] for s in symbols if s.is_size and s.name not in claim.sizes}
+    given: Lengths = dict(claim.sizes.items())
+    has_indices = any(s.domain.index is not None and s.name not in claim.fixed for s in symbols)
+    has_choices = has_indices or (effort > 0 and any(symbol.is_unspecified for symbol in symbols))
+    variants = range(2 + effort * has_indices if has_choices else 1)
+    is_run = bool(claim.under and refuting)
+
+    axes = dict.fromkeys(axis for symbol in symbols for axis in symbol.shape if isinstance(axis, int))
+    named: Lengths = {axis: max(1, _named(model, claim, axis)) for axis in axes}
+    if (long := {axis: n for axis, n in named.items() if int(axis) > n + _LONG_AXIS}) and not claim.fixed:
+        for sizes in _small_sizes(free, effort)[:2]:
+            yield Plan({**sizes, **long}, dict.fromkeys(long, 1))
+    for steps in (_STEPS[effort] if is_run else (0,)) if entries <= _MOST_ENTRIES[effort] else ():
+        for sizes in _small_sizes(free, effort)[: 3 if steps else None]:
+            yield from (Plan({**sizes, **given}, steps=steps, variant=variant) for variant in variants)
+    if not free or is_run:
+        return
+    groups = [tuple(free), *((axis,) for axis in free if effort and len(free) > 1)]
+    for (extra, blocks), group in product(_LISTED_AND_BLOCKS[effort], groups):
+        listed = {**free, **{axis: max(extra, _named(model, claim, axis)) for axis in group}, **given}
+        depth = sum(_nesting(model, claim, axis) for axis in group)
+        yield Plan(listed, dict.fromkeys(group, blocks), _LONGEST.get(depth, 12) // blocks)
+
+
+def _small_sizes(least: Mapping[e.Axis, int], effort: int) -> list[Lengths]:
+    """Equal sizes, and sizes that differ."""
+    equal = [(length,) * len(least) for length in _EQUAL_SIZES[effort]]
+    mixed = sorted(islice(product((1, 2, 3), repeat=len(least)), 300), key=sum)[: _MIXED_SIZES[effort]]
+    rows = sorted([*equal, *mixed], key=sum) if effort < 2 else [*equal[:4], *mixed, *equal[4:]]
+    fitted = (tuple(map(max, least.values(), row)) for row in rows)
+    return [dict(zip(least, row, strict=True)) for row in dict.fromkeys(fitted)]
+
+
+def _nesting(model: Model, claim: Claim, axis: e.Axis) -> int:
     nodes = model.nodes_below(*claim.formulas)
     binders = (node for node in nodes if isinstance(node, e.Binder))
     depths = [sum(v.axis == axis for v in (*node.vars, *node.free)) for node in binders]
@@ -21,51 +75,10 @@ def _nesting(model: Model, claim: Claim, axis: str) -> int:
     return max([1, *depths]) + any(isinstance(node, e.Grad) for node in nodes)
 
 
-def _small_sizes(least: Mapping[str, int], effort: int) -> list[dict[str, int]]:
-    """Equal sizes, then sizes that differ."""
-    equal = [
-        [length] * len(least)
-        for length in ((1, 2, 3), (1, 2, 3, 4), (2, 3, 5, 1, 8, 13, 30, 64, 300))[effort]
-    ]
-    mixed = sorted(islice(product((1, 2, 3), repeat=len(least)), 300), key=sum)[: (4, 8, 12)[effort]]
-    rows = sorted([*equal, *map(list, mixed)], key=sum) if effort < 2 else [*equal, *map(list, mixed)]
-    fitted = (
-        tuple(max(low, length) for low, length in zip(least.values(), row, strict=True)) for row in rows
-    )
-    return [dict(zip(least, row, strict=True)) for row in dict.fromkeys(fitted)]
-
-
-def plans(model: Model, claim: Claim, effort: int, refuting: bool) -> Iterator[Plan]:
-    symbols, least = reached_symbols(model, claim), Context.of(model, claim).algebra.least
-    free = {s.name: least[s.name] for s in symbols if s.is_size and s.name not in claim.sizes}
-    indices = [s for s in symbols if s.domain.index is not None and s.name not in claim.fixed]
-    has_choices = bool(indices) or (effort > 0 and any(symbol.is_unspecified for symbol in symbols))
-    variants = range(2 + effort * bool(indices)) if has_choices else range(1)
-    for steps in _STEPS[effort] if claim.under and refuting else (0,):
-        for sizes in _small_sizes(free, effort)[: 3 if steps else None]:
-            yield from (Plan({**sizes, **claim.sizes}, steps=steps, variant=v) for v in variants)
-    if not free or (claim.under and refuting):
-        return
-    groups = [tuple(free), *((axis,) for axis in free if effort and len(free) > 1)]
-    for (extra, blocks), axes in product(
-        (((0, 1), (1, 1)), ((0, 1), (1, 1), (0, 2)), ((1, 1), (0, 2), (2, 2)))[effort], groups
-    ):
-        # A subscript that is written, or an index symbol, needs a position of its own.
-        listed = {
-            axis: low if axis not in axes else max(extra, _named(model, claim, axis, low))
-            for axis, low in free.items()
-        }
-        depth = sum(_nesting(model, claim, axis) for axis in axes)
-        yield Plan({**listed, **claim.sizes}, dict.fromkeys(axes, blocks), _LONGEST.get(depth, 12) // blocks)
-
-
-def _named(model: Model, claim: Claim, axis: str, least: int) -> int:
+def _named(model: Model, claim: Claim, axis: e.Axis) -> int:
+    """How many positions must be listed: those up to a written subscript, and one for each index symbol."""
     nodes = model.nodes_below(*claim.formulas)
-    subs = {
-        sub
-        for node in nodes
-        for on, sub in model.subscripts(node)
-        if on == axis and not isinstance(sub, e.Var)
-    }
-    is_indexed = any(model.axis_of(node) == axis for node in nodes if isinstance(node, e.Ref))
-    return max(least, len(subs)) if subs or is_indexed else 0
+    subs = [sub for node in nodes for on, sub in model.subscripts(node) if on == axis]
+    indices = [node for node in nodes if isinstance(node, e.Ref) and model.axis_of(node) == axis]
+    subs += [claim.fixed[index.name] for index in indices if index.name in claim.fixed]
+    return max([len(indices), *(int(sub.value) for sub in subs if isinstance(sub, e.Num))])
