@@ -35,7 +35,7 @@ class Boxes(Step):
 
     `tree` lists the parts in prefix order: the number of the side that is halved, or how the part is settled.
     Enclosures use the mean value theorem, nested `order` times. A CONVEX part is joined to `centre` by a box
-    on which the claim's gap is strictly convex; `at_centre` proves that the gap is flat and not negative there.
+    on which the claim's gap is strictly convex. `at_centre` proves the gap flat and not negative there.
     """
 
     claim: e.Cmp

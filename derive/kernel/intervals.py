@@ -69,7 +69,7 @@ def raised(a: Interval, exponent: int) -> Interval:
 
 
 class Enclosure:
-    """Values over one box. `is_smooth` holds until one of them meets a kink, a pole or the edge of a domain."""
+    """Values over one box. `is_smooth` holds until one meets a kink, a pole or the edge of a domain."""
 
     def __init__(self, box: Mapping[e.Expr, Interval]) -> None:
         self.known, self.is_smooth = dict(box), True

@@ -127,7 +127,8 @@ def _orders(problem: Inequality, derivatives: Derivatives, divisor: e.Expr, a: e
             return
         if there.seen(last):
             terms.append(substitute(last, {x: a}) * (x - a) ** (order - 1) / factorial(order - 1))
-        slope = derivatives[order]
+        if not (slope := derivatives[order]):
+            return
         if -1 not in samples.seen(e.add(*terms)) and (between.signs(slope.expr) * sides**order >= 0).all():
             polynomial, cost = derivatives.polynomial(order, a), difficulty(context, slope)
             if is_alone and cost > _BY_BOXES and problem.is_bounded and there.seen(slope.expr):
@@ -140,5 +141,3 @@ def _orders(problem: Inequality, derivatives: Derivatives, divisor: e.Expr, a: e
             yield Plan(x, a, order, function, divisor, polynomial, slope, cost)
             if is_easy:
                 return
-        if not slope:
-            return

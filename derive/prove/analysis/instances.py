@@ -159,7 +159,7 @@ class Instances:
 
 
 def _pairs(context: Context, arguments: Sequence[e.Expr]) -> list[tuple[e.Expr, e.Expr]]:
-    """Each argument with its own constant part, as about an equilibrium; or all pairs, if there is no such."""
+    """Each argument with its own constant part, as about an equilibrium; failing that, all pairs."""
     found = []
     for u in filter(leaves, arguments):
         offset = context.algebra.normal(substitute(u, dict.fromkeys(leaves(u), e.ZERO)))
@@ -167,10 +167,3 @@ def _pairs(context: Context, arguments: Sequence[e.Expr]) -> list[tuple[e.Expr, 
             found.append((u, offset.expr))
     every = [(a, b) for a, b in combinations(arguments, 2) if leaves(a) or leaves(b)]
     return found or (every if len(arguments) <= _MAX_PAIRED else [])
-
-
-def function_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) -> list[s.Fact]:
-    """The few most useful facts about the function values and roots among `atoms`."""
-    instances = Instances(search, context, values(*atoms))
-    pairs = (*instances.tangents(), *instances.slopes()) if instances.are_few else ()
-    return [*instances.basic(), *pairs]

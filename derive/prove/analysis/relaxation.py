@@ -9,6 +9,7 @@ from derive.prove.analysis.constants import bounds_on, rounded
 from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.instances import FINER, Instances
 from derive.prove.analysis.terms import function_of, has_kink, leaves, opened_comparison, related, values
+from derive.prove.analysis.unspecified import increasing_facts
 from derive.prove.atoms import built_in_equations, evident_bounds
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
@@ -17,6 +18,13 @@ _MAX_VALUES = 40
 _MAX_CASES = 8
 _CHORDS = {"tanh": 20, "sigmoid": 20, "atan": 20, "sin": 3.9}  # the longest that are of use
 _SECTORS = ("tanh", "sigmoid", "atan", "sin", "sinh", "cos", "cosh", "exp", "log")
+
+
+def function_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) -> list[s.Fact]:
+    """The few most useful facts about the function values and roots among `atoms`."""
+    instances = Instances(search, context, values(*atoms))
+    pairs = (*instances.tangents(), *instances.slopes()) if instances.are_few else ()
+    return [*instances.basic(), *pairs, *increasing_facts(search, context, atoms)]
 
 
 def instances_for(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.Fact] = ()) -> Instances:
@@ -125,7 +133,7 @@ def _chords(problem: Inequality, instances: Instances) -> Iterator[s.Fact]:
 
 
 def by_strict_lemmas(problem: Inequality, effort: int = 2) -> s.Step | None:
-    """Where the lemmas give only the weak inequality: one of them is strict, or every argument is at its centre."""
+    """Where the lemmas give the weak inequality: one of them is strict, or each argument is at its centre."""
     search, context, goal = problem.search, problem.context, problem.goal
     arguments = instances_for(search, context, goal).arguments()
     offsets = [u - 1 if f == "log" else u for f in _SECTORS for u in arguments.get(f, ())]

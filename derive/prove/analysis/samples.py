@@ -79,7 +79,7 @@ class Samples:
         return np.isin(self.signs(expr), list(allowed)) & np.isfinite(self(expr))
 
     def disturbed(self, calls: Sequence[e.Call]) -> Samples:
-        """More points, where each function is taken at a wrong argument. That keeps its range and identities."""
+        """More points, with each function taken at a wrong argument, which keeps its range and identities."""
         random, count = np.random.default_rng(2), 4 * len(self)
         found = Samples({leaf: np.tile(column, 4) for leaf, column in self.columns.items()})
         scale, factors = 10 ** random.uniform(-2.5, 0.7, count), {}

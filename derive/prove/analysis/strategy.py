@@ -110,8 +110,8 @@ def _boxes(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> s.S
     return None if isinstance(found, Stuck) else found
 
 
-def _by_lemmas(problem: Inequality) -> s.Step | None:
-    return relaxation.by_lemmas(problem.search, problem.context, problem.goal)
+def _by_lemmas(problem: Inequality, effort: int = 1) -> s.Step | None:
+    return relaxation.by_lemmas(problem.search, problem.context, problem.goal, effort=effort)
 
 
 @dataclass
@@ -161,6 +161,8 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
         return
     if count > 1:
         yield 0.2, partial(relaxation.by_strict_lemmas, effort=0)
+        if survey.centre and problem.is_bounded:
+            yield 0.2, partial(_boxes, most=_FEW_BOXES, centre=survey.centre)
         if not survey.stuck.is_hopeless and problem.is_bounded:
             yield 0.6, partial(_boxes, most=_MANY_BOXES)
     if count > 2:
@@ -209,7 +211,9 @@ def _for_several(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) 
     yield 0.4, changes.by_naming
     yield 0.5, changes.by_exponentials
     if centre:
-        yield 0.3, partial(_boxes, most=3 * _FEW_BOXES, centre=centre)
+        yield 0.3, partial(_boxes, most=5 * _FEW_BOXES, centre=centre)
+    if problem.search.budget.effort > 1:
+        yield 0.3, partial(_by_lemmas, effort=2)
     yield 0.4, relaxation.by_finer_lemmas
     if not problem.is_bounded:
         yield 0.3, partial(changes.by_writing_out, names=_ANGLES)

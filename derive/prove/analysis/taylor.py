@@ -120,7 +120,7 @@ class _Expansion:
         return proof and having(carried, self._sum(s.Fact(formula, proof), s.Fact(beyond, apart)))
 
     def _carried(self, context: Context) -> tuple[list[s.Fact], Context]:
-        """What is known of x and also holds of the point; and a context that has forgotten x, if that was all."""
+        """What is known of x and holds of the point too; and a context without x, if that was all."""
         x, carried, is_all = self.plan.x, [], True
 
         def carry(formula: e.Expr, effort: int) -> bool:

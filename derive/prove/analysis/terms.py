@@ -82,7 +82,7 @@ def is_polynomial(expr: e.Expr) -> bool:
 
 
 def opened(context: Context, expr: e.Expr) -> e.Expr:
-    """As it is written, which suits intervals, but with canonical leaves and without kinks that are settled."""
+    """As it is written, which suits intervals, but with canonical leaves and no kink that is settled."""
     algebra = context.algebra
 
     @cache

@@ -1,14 +1,15 @@
 """Unspecified functions and their integrals, through the mean value theorem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations
 
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.kernel.rules import subgoals
 from derive.model import expr as e
-from derive.model.binding import fresh, names_in
-from derive.prove.analysis.inequality import in_case
+from derive.model.binding import at, fresh, names_in
+from derive.prove.analysis.inequality import in_case, product_of
 from derive.prove.analysis.taylor import prove_smooth
 from derive.prove.analysis.terms import is_leaf, nodes, only
 from derive.prove.polynomial import combine
@@ -26,34 +27,39 @@ def _atoms(context: Context, goal: e.Expr) -> list[e.Expr]:
     return found
 
 
-def increasing_facts(search: Search, context: Context, atoms: list[e.Expr]) -> Iterator[s.Fact]:
+def _ordered(search: Search, context: Context, name: str, a: e.Expr, b: e.Expr) -> s.Fact | None:
     """Two values of an increasing function are in the order of their arguments."""
-    symbols = context.model.symbols
-    applied = [a for a in atoms if isinstance(a, e.Apply) and a.order == 0 and a.name in symbols]
-    pairs = [
-        (a, b) for a, b in combinations(applied, 2) if a.name == b.name and symbols[a.name].domain.increasing
+    order, budget = None, search.at_effort(0).budget
+    for formula in (e.compare(b, op, a) for op in (">", "<", "!=")):
+        if proof := s.EVIDENT if context.holds(formula) else combine(context, formula, budget):
+            order = s.Fact(formula, proof)
+            break
+    var, point = fresh([e.REAL] * 2, context.taken(a, b) | {name})
+    function, slope = e.Array((var,), e.Apply(name, 0, (var,))), e.compare(e.Apply(name, 1, (point,)), ">")
+    low, high = at(function, [a]), at(function, [b])
+    if order and order.formula.op != "!=":
+        claim, factor = e.compare(high, order.formula.op, low), e.lift(1 if order.formula.op == ">" else -1)
+    else:
+        claim, factor = e.compare((high - low) * (b - a), ">" if order else ">="), b - a
+    rise = (
+        product_of(slope, order) if order else s.Product(((Fraction(1), b - a),), (s.Fact(slope, s.EVIDENT),))
+    )
+    premise, rest = subgoals(s.Taylor(function, a, b, 1, point, s.EVIDENT, s.EVIDENT), context, claim)
+    equation = rest.context.facts[len(context.facts)]
+    if not isinstance(equation, e.Cmp) or not context.holds(premise.goal):
+        return None
+    step = s.Combine((product_of(e.negate(claim)), rise), (s.Multiple(factor, s.Fact(equation, s.EVIDENT)),))
+    return s.Fact(claim, s.Taylor(function, a, b, 1, point, s.EVIDENT, step))
+
+
+def increasing_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) -> list[s.Fact]:
+    rising = {name for name, symbol in context.model.symbols.items() if symbol.domain.increasing}
+    applied = [
+        atom for atom in atoms if isinstance(atom, e.Apply) and atom.order == 0 and atom.name in rising
     ]
-    for first, second in pairs[:_MAX_PAIRS]:
-        (a,), (b,) = first.args, second.args
-        var, point = fresh([e.REAL] * 2, context.taken(first, second))
-        function = e.Array((var,), e.Apply(first.name, 0, (var,)))
-        product, apart = (second - first) * (b - a), e.compare(a, "!=", b)
-        known = s.EVIDENT if context.holds(apart) else combine(context, apart, search.deeper(0).budget)
-        # The difference quotient is a value of the derivative, so its sign gives both facts.
-        for formula in (
-            e.compare(product, ">" if known else ">="),
-            *([] if known else [e.compare(product, ">=")]),
-        ):
-            premise, rest = subgoals(
-                s.Taylor(function, a, b, 1, point, s.EVIDENT, s.EVIDENT), context, formula
-            )
-            if not premise.context.holds(premise.goal):
-                break
-            equation = rest.context.facts[len(context.facts)]
-            extra = [s.Fact(apart, known)] if known else []
-            if proof := combine(only(rest.context, [equation]), formula, search.deeper(0).budget, extra):
-                yield s.Fact(formula, s.Taylor(function, a, b, 1, point, s.EVIDENT, proof))
-                break
+    pairs = [(first, second) for first, second in combinations(applied, 2) if first.name == second.name]
+    facts = (_ordered(search, context, f.name, f.args[0], g.args[0]) for f, g in pairs[:_MAX_PAIRS])
+    return [fact for fact in facts if fact]
 
 
 def _intervals(context: Context, goal: e.Expr) -> Iterator[tuple[e.Array, e.Expr, e.Expr]]:
@@ -100,4 +106,4 @@ def by_mean_value(search: Search, context: Context, goal: e.Expr) -> s.Step | No
 def monotone_facts(search: Search, context: Context, goal: e.Expr) -> list[s.Fact]:
     if not any(symbol.domain.increasing for symbol in context.model.symbols.values()):
         return []
-    return list(increasing_facts(search, context, _atoms(context, goal)))
+    return increasing_facts(search, context, _atoms(context, goal))
