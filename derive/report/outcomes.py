@@ -1,4 +1,4 @@
-"""One line of plain text for each claim and example, with its details: for the terminal, JUnit and summaries."""
+"""Each claim and example in plain text: for the terminal, JUnit and summaries."""
 
 from __future__ import annotations
 
@@ -104,7 +104,8 @@ def _claim(model: Model, claim: Claim | None, verdict: Verdict, printer: Printer
 def _value(value: Checked) -> str:
     computed = "nothing" if value.computed is None else value.computed
     remark = f" ({value.remark})" if value.remark else ""
-    return f"{value.verdict}: {value.name} in stage {value.stage}, printed {value.printed}, computed {computed}{remark}"
+    place = f"{value.name} in stage {value.stage}"
+    return f"{value.verdict}: {place}, printed {value.printed}, computed {computed}{remark}"
 
 
 def _values(values: Sequence[Checked]) -> list[str]:

@@ -13,6 +13,7 @@ from derive.report.maths.boxes import COMMA, Glyph, fenced, joined
 from derive.report.maths.notation import relation
 from derive.report.voice import Voice, code
 
+_NAMES_TOGETHER = 20
 _MAX_DERIVED = 120  # the size of the longest derived form that is shown beside a definition
 
 
@@ -119,7 +120,9 @@ def _conventions(voice: Voice) -> Inline:
 def remarks(voice: Voice, about: object) -> Iterator[Block]:
     """The note and the source of a model, a claim or an example."""
     if note := getattr(about, "note", ""):
-        yield voice.paragraph("{}", note)
+        yield voice.paragraph(
+            "{}{}", voice.say("{} ", Styled("Note:", "emphasis")) if isinstance(about, Claim) else "", note
+        )
     if source := getattr(about, "source", ""):
         yield voice.paragraph("{} {}", Styled("Source:", "emphasis"), source)
 
@@ -134,7 +137,8 @@ def preliminaries(model: Model) -> Iterator[Block]:
     for name, symbol in model.symbols.items():
         described.setdefault(_described(voice, symbol), []).append(name)
     for text, names in described.items():
-        yield Item((Maths(joined(map(voice.name, names), COMMA)),), text)
+        for start in range(0, len(names), _NAMES_TOGETHER):
+            yield Item((Maths(joined(map(voice.name, names[start : start + _NAMES_TOGETHER]), COMMA)),), text)
     yield voice.paragraph("{}", _conventions(voice))
     yield from [voice.paragraph("Definitions:")] * bool(model.definitions)
     for name, definition in model.definitions.items():

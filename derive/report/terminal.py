@@ -1,4 +1,4 @@
-"""Verdicts in the terminal: a table with colour, or, when piped, plain lines and only the details that matter."""
+"""Verdicts in the terminal: a table with colour, or plain lines when piped."""
 
 import re
 import shutil

@@ -3,18 +3,27 @@
 from collections.abc import Iterable
 from typing import Any
 
+from derive.calculus.simplify.trees import size
 from derive.model import expr as e
-from derive.model.binding import readable
+from derive.model.binding import readable, substitute
+from derive.model.model import Model
 from derive.model.text import SUM, is_chain
 from derive.report.blocks import Chain, Inline, Link, Maths, Paragraph, Styled, listed
 from derive.report.maths.boxes import Row, fenced, width
 from derive.report.maths.notation import Notation, relation
 
 GAP = "\u00a0" * 4
+_LONGEST = 2_000  # the size of a formula that is printed whole
+_DOTS = e.Ref("⋯", ())
+_NARROW = 10  # ems
 _ONE_LINE = 36  # ems
 
 
 class Voice(Notation):
+    def __init__(self, model: Model, about: Iterable[e.Expr] = ()) -> None:
+        super().__init__(model, about)
+        self.abbreviations: dict[e.Expr, str] = {}  # letters for functions that a search has found
+
     def say(self, template: str, *parts: Any) -> Inline:
         """Each `{}` takes a formula, text, a sentence, or a list of these."""
         first, *rest = template.split("{}")
@@ -22,6 +31,11 @@ class Voice(Notation):
             piece for part, after in zip(parts, rest, strict=True) for piece in (*self._inline(part), after)
         )
         return tuple(piece for piece in (first, *filled) if piece != "")
+
+    def shown(self, expr: e.Expr) -> e.Expr:
+        return abridged(
+            substitute(expr, {long: e.Ref(letter, ()) for long, letter in self.abbreviations.items()})
+        )
 
     def _inline(self, part: Any) -> Inline:
         if isinstance(part, list):
@@ -31,7 +45,7 @@ class Voice(Notation):
                 for p in part
             )
         if isinstance(part, e.Expr):
-            return (Maths(self(part)),)
+            return (Maths(self(self.shown(part))),)
         return (part,) if isinstance(part, str | Maths | Styled) else part
 
     def paragraph(self, template: str, *parts: Any) -> Paragraph:
@@ -45,7 +59,7 @@ class Voice(Notation):
         return self.say("definitions of {}" if called[1:] else "definition of {}", called)
 
     def side(self, expr: e.Expr) -> Row:
-        return self.at(readable(expr), SUM)
+        return self.at(readable(self.shown(expr)), SUM)
 
     def link(self, op: str, expr: e.Expr, reason: Inline = ()) -> Link:
         return Link((relation(op), *self.side(expr)), reason)
@@ -57,8 +71,13 @@ class Voice(Notation):
             return self.display(formula.body, self.say("{}{}{}", every, GAP, remark) if remark else every)
         parts = formula.parts if isinstance(formula, e.And) and is_chain(formula.parts) else (formula,)
         if links := [part for part in parts if isinstance(part, e.Cmp)]:
-            return Chain(self.side(links[0].left), [self.link(link.op, link.right, remark) for link in links])
-        return Chain((), [Link(self(formula), remark)])
+            if len(links) == 2 and not remark:
+                return self.compact(links[0].left, ((link.op, link.right) for link in links))
+            if links[1:] or width(self.side(links[0].left)) < _NARROW:
+                return Chain(
+                    self.side(links[0].left), [self.link(link.op, link.right, remark) for link in links]
+                )
+        return Chain((), [Link(self(self.shown(formula)), remark)])
 
     def compact(self, first: e.Expr, forms: Iterable[tuple[str, e.Expr]]) -> Chain:
         """`first = a = b`, on as few lines as hold it."""
@@ -78,6 +97,17 @@ class Voice(Notation):
             else self.name(name)
         )
         return Maths((*left, relation("=="), *self.value(value)))
+
+
+def abridged(expr: e.Expr, limit: int = _LONGEST) -> e.Expr:
+    """A formula that would fill pages, with dots for most of it."""
+    if size(expr) <= limit:
+        return expr
+    if isinstance(expr, e.Add | e.Mul | e.And | e.Or) and len(parts := expr.children) > 8:
+        expr = type(expr)((*parts[:6], _DOTS, parts[-1]))
+    if isinstance(expr, e.Cmp | e.Binder | e.Holds):
+        return expr.map(lambda child: abridged(child, limit))
+    return expr.map(lambda child: abridged(child, limit // 2)) if limit > 8 else _DOTS
 
 
 def code(text: str) -> Styled:

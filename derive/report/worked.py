@@ -1,4 +1,4 @@
-"""A worked example as an answer sheet: each substitution, a table of the steps, and the printed numbers judged."""
+"""A worked example as an answer sheet: each substitution, a table of steps, and the verdicts."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

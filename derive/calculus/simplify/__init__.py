@@ -26,6 +26,7 @@ from derive.model.errors import TooLarge
 from derive.model.model import Model
 
 _MAX_UNFOLDINGS = 8
+_GROWTH = 5  # a form so much longer than the best so far seldom collapses
 
 
 def simplified(model: Model, expr: e.Expr) -> e.Expr:
@@ -76,6 +77,8 @@ def _shortest(algebra: Algebra, asked: e.Expr, lowered: e.Expr, barred: set[str]
         folder = Folder(Surface(algebra), barred)
         options = [plain]
         for start in _unfoldings(algebra, plain, moved.intersection(algebra.model.definitions)):
+            if size(start) > _GROWTH * max(min(map(size, options)), 15):
+                break
             with suppress(TooLarge):
                 options.append(inside := tidy(rewrite(start, partial(_shortened_inside, folder))))
                 options += map(folder.shortened, dict.fromkeys([start, inside]))
@@ -94,7 +97,7 @@ def _is_small(algebra: Algebra, expr: e.Expr) -> bool:
 
 
 def _confirmed(algebra: Algebra, shorter: e.Expr, plain: e.Expr) -> bool:
-    """Deep networks cannot be unfolded, so the names that both forms use are first left as they are."""
+    """A deep network cannot be unfolded, so the names that both forms use are first kept."""
     named = algebra.changed(keep=frozenset(shorter.names & plain.names & algebra.model.definitions.keys()))
     return shorter is plain or any(
         _is_small(reading, shorter - plain) and are_equal(reading, shorter, plain)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -29,6 +30,8 @@ class Arranger:
 
     def __init__(self, surface: Surface, like: e.Expr, inside: Callable[[Poly], Poly] = lambda p: p) -> None:
         self.surface, self.inside, model = surface, inside, surface.model
+        self._shortest = cache(self._find_shortest)
+        self._power = cache(self._write_power)
         nodes = list(like.walk())
         names = (node.name for node in surface.hidden(like).walk() if isinstance(node, e.Ref | e.Field))
         self._ranks = {
@@ -85,7 +88,7 @@ class Arranger:
         powers = (self._power(atom, exponent, taken) for atom, exponent in in_order(monomial))
         return self._product([e.lift(_number(coefficient)), *powers])
 
-    def _power(self, atom: e.Expr, exponent: int, taken: Taken) -> e.Expr:
+    def _write_power(self, atom: e.Expr, exponent: int, taken: Taken) -> e.Expr:
         algebra = self.surface.algebra
         if is_inverse(atom):
             return e.power(self._shortest(self.inside(algebra.normal(atom.children[0])), taken), -exponent)
@@ -177,7 +180,7 @@ class Arranger:
                         factors.append(e.power(part, exponent))
         return self._product([e.lift(_number(content)), *factors])
 
-    def _shortest(self, poly: Poly, taken: Taken) -> e.Expr:
+    def _find_shortest(self, poly: Poly, taken: Taken) -> e.Expr:
         flat = self._flat(poly, taken)
         if len(poly.terms) < 2:
             return flat

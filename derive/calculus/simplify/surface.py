@@ -39,6 +39,7 @@ class Surface:
         }
         self.algebra = Algebra(Model(self.model.name, symbols, {}), deep.least, deep.sizes)
         self.hidden = cache(self._hidden)
+        self.revealed = cache(self._revealed)
         self._patterns: dict[str, e.Array] = {}
 
     def normal(self, expr: e.Expr) -> Poly:
@@ -56,7 +57,7 @@ class Surface:
         except TooLarge:
             return False
 
-    def revealed(self, expr: e.Expr) -> e.Expr:
+    def _revealed(self, expr: e.Expr) -> e.Expr:
         def rule(node: e.Expr) -> e.Expr:
             is_hidden = isinstance(node, e.Ref) and node.name in self._patterns
             return at(self._patterns[node.name], node.subs) if isinstance(node, e.Ref) and is_hidden else node

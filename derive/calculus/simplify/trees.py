@@ -93,9 +93,11 @@ def _tidied(node: e.Expr) -> e.Expr:
             is_plain = len(e.factors_of(product)) == len(factors) and len(numbers) == 1
             return node if is_plain and isinstance(numbers[0], e.DecimalNum) else product
         case e.Pow(e.Num(value), e.Num(k)) if value and k.denominator == 1 and abs(k) < 9:
-            return e.lift(value**k)
+            return e.lift(value ** int(k))
         case e.Pow(e.Num(0), e.Num(k)) if k > 0:
             return e.ZERO
+        case e.Pow(e.Pow(base, e.Num(j)), e.Num(k)) if j.denominator == k.denominator == 1 and k > 0:
+            return e.power(base, j * k)
         case e.Pow(base, exponent):
             return e.power(base, exponent)
         case e.Sum(indices, body):
@@ -113,7 +115,9 @@ def summed(indices: tuple[e.Var, ...], body: e.Expr) -> e.Expr:
     """With the factors that do not depend on the indices outside."""
     outside = [factor for factor in e.factors_of(body) if factor.free.isdisjoint(indices)]
     inside = [factor for factor in e.factors_of(body) if factor not in outside]
-    return e.mul(*outside, e.total(indices, e.mul(*inside)))
+    return e.mul(
+        *outside, *([e.Sum(indices, e.mul(*inside))] if inside else (e.size_of(v.axis) for v in indices))
+    )
 
 
 def body_of(calculus: Calculus, entry: e.Ref) -> e.Expr:

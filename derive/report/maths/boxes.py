@@ -70,6 +70,7 @@ PLUS, MINUS, NEGATIVE = Glyph("binary", "+"), Glyph("binary", "−"), Glyph("sym
 COMMA, BESIDE, DOT = Glyph("comma", ","), Glyph("times", ""), Glyph("times", "·")
 EQUALS = Glyph("relation", "=")
 
+_LONG_PRODUCT = 5  # ems; a shorter one does not break
 _SPACED = {"binary": 1.25, "relation": 1.35, "comma": 0.45, "large": 1.65, "open": 0.45, "close": 0.45}
 
 
@@ -138,13 +139,14 @@ def _width(box: Box) -> float:
 
 
 def pieces(row: Row) -> Iterator[tuple[int, Row]]:
-    """The row cut wherever a line may break, each piece with how bad a break before it would be."""
+    """The row cut wherever a line may break, with how bad a break before each piece would be."""
     depth = start = badness = 0
     for n, box in enumerate(row):
         leaf, before = _leaf(box), row[n - 1]
         kind = leaf.kind if isinstance(leaf, Glyph) else None
         is_after_pause = isinstance(before, Glyph) and before.kind in ("comma", "text")
-        if n and (kind in ("relation", "binary", "times") or is_after_pause):
+        is_long_product = kind == "times" and width(row[start:n]) > _LONG_PRODUCT
+        if n and (kind in ("relation", "binary") or is_long_product or is_after_pause):
             yield badness, row[start:n]
             start, badness = (
                 n,

@@ -1,4 +1,4 @@
-"""A symbol's LaTeX from the `[latex]` table. It is read into boxes and printed anew, so no command of it runs."""
+"""The `[latex]` table. Each entry is read into boxes and printed anew, so none of its commands runs."""
 
 import re
 from dataclasses import replace
@@ -94,7 +94,7 @@ def _command(token: str, tokens: list[str]) -> Row:
         return (Root(_item(tokens)) if name == "sqrt" else Over(_item(tokens), _item(tokens)),)
     known = (f"\\{command}" for command in (*LETTERS, *SYMBOLS, *ACCENTS, *FONTS))
     raise InputError(
-        f"`{token}` is not allowed in a symbol's LaTeX: only letters, scripts, accents, fonts and common signs are"
+        f"`{token}` is not allowed here: only letters, scripts, accents, fonts and common signs are"
         + suggestion(token, known)
     )
 

@@ -74,7 +74,8 @@ def _glyph(glyph: Glyph) -> str:
             return f"<mtext>{text.replace(' ', '&#160;')}</mtext>"
         case "open" | "close" if glyph.size:
             height = _HEIGHTS[glyph.size]
-            return f'<mo stretchy="true" symmetric="true" minsize="{height}" maxsize="{height}" {_TIGHT}>{text}</mo>'
+            sized = f'stretchy="true" symmetric="true" minsize="{height}" maxsize="{height}"'
+            return f"<mo {sized} {_TIGHT}>{text}</mo>"
         case "times" if text != "·":
             return f"<mo {_TIGHT}>{text}</mo>" if text else '<mspace width="0.12em"></mspace>'
         case "open" | "close" | "symbol":

@@ -77,7 +77,6 @@ class Notation:
         self.model, self.is_flat = model, is_flat
         self.names = model.companion(usual_names if is_flat else chosen_names)
         self.steps, self.flows = rules_in(about)
-        self.abbreviations: dict[e.Expr, str] = {}  # letters for functions that a search has found
 
     def __call__(self, expr: e.Expr) -> Row:
         return self.at(readable(expr), OR)
@@ -133,8 +132,6 @@ class Notation:
         return DOT if self.is_flat or is_number or (is_word and not is_after_number) else BESIDE
 
     def _term(self, expr: e.Expr) -> tuple[bool, Row, int]:
-        if expr in self.abbreviations:
-            return False, self.name(self.abbreviations[expr]), ATOM
         negative, above, below = as_fraction(expr)
         if len(above) == 1 and not below and above[0] is expr:
             return False, *self._plain(expr)
@@ -182,6 +179,8 @@ class Notation:
                     if isinstance(exponent, e.Num) and is_ratio
                     else self.at(exponent, OR)
                 )
+                if width(raised) > WIDEST:
+                    return (*self.at(base, ATOM), *words("^"), *fenced(raised)), POWER
                 return scripted(self.at(base, ATOM), above=raised), POWER
             case e.Sum(indices, body):
                 return (*self._sigma(expr, indices), *self.at(body, PRODUCT)), PRODUCT
@@ -228,7 +227,8 @@ class Notation:
     def _derivative(self, expr: e.Expr) -> Written:
         by: list[e.Expr] = []
         while isinstance(expr, e.Grad):
-            expr, by = expr.body, [*by, expr.by]
+            by.append(expr.by)
+            expr = expr.body
         if isinstance(expr, e.Field):
             by += reversed(expr.by)
             body = self.name(expr.name)
@@ -304,6 +304,8 @@ class Notation:
                 return (*scripted(self.name(name), above=primes), *fenced(self._list(args)))
             case e.Array(_, e.Ref(name)) if is_whole(expr):
                 return self.name(name)
+            case e.Array(indices, e.Next(e.Ref(name, subs), step)) if subs == indices:
+                return self.at(e.Next(e.Ref(name, ()), step), ATOM)
             case e.Array(indices, body):
                 return scripted(fenced(self.at(body, OR)), self._subscripts(indices))
             case e.Solve(matrix, vector, index):

@@ -8,24 +8,19 @@ from derive.report.maths.symbols import COMMANDS
 
 _UNBROKEN = 9  # ems; a shorter formula stays on one line
 _SHRUNK_FROM = 13  # ems; a wider box is measured, and scaled if it would pass the margin
+_PIECES_IN_A_LINE = 6  # of the source
 _LONGEST_WORD = 24
 
+_LETTERS = "ss ae AE oe OE o O i j l L"
 # Only glyphs of Computer Modern, which every TeX has.
 _SPECIALS = {
     **{c: f"\\{c}" for c in "#%&_"},
     **{c: f"\\texttt{{\\char{ord(c)}}}" for c in '\\^~${}"`'},
     **{c: f"\\ensuremath{{{c}}}" for c in "<>|"},
-    **dict(
-        zip(
-            "–—‘’“”ßæÆœŒøØıȷ¡¿\u00a0",
-            r"-- --- ` ' `` '' \ss{} \ae{} \AE{} \oe{} \OE{} \o{} \O{} \i{} \j{} !` ?` ~".split(),
-            strict=True,
-        )
-    ),
+    **dict(zip("–—‘’“”¡¿\u00a0", ["--", "---", "`", "'", "``", "''", "!`", "?`", "~"], strict=True)),
+    **{c: f"\\{name}{{}}" for c, name in zip("ßæÆœŒøØıȷłŁ", _LETTERS.split(), strict=True)},
     **{c: f"\\ensuremath{{^{{{d}}}}}" for c, d in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "0123456789+-n", strict=True)},
     **{c: f"\\ensuremath{{_{{{d}}}}}" for c, d in zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₘₙ", "0123456789ijkmn", strict=True)},
-    "ł": "\\l{}",
-    "Ł": "\\L{}",
     "°": "\\ensuremath{^\\circ}",
     "½": "\\ensuremath{\\frac12}",
     "√": "\\ensuremath{\\surd}",
@@ -48,7 +43,7 @@ def _character(c: str) -> str:
         return " "
     if c in COMMANDS:
         return f"\\ensuremath{{{COMMANDS[c]}}}"
-    letter, *marks = unicodedata.normalize("NFD", c)
+    letter, *marks = list(unicodedata.normalize("NFD", c))
     if letter.isascii() and letter.isalpha() and all(mark in _MARKS for mark in marks):
         for mark in marks:
             letter = f"\\{_MARKS[mark]}{{{letter}}}"
@@ -91,7 +86,7 @@ def _is_number(box: Box) -> bool:
 
 
 def breakable(row: Row) -> str:
-    """With the document's own macros, which let a long formula break and keep a wide box inside the margin."""
+    """With the document's own macros, which break a long formula and shrink a wide box."""
     if width(row) < _UNBROKEN:
         return tex(row)
     parts = []
@@ -100,7 +95,8 @@ def breakable(row: Row) -> str:
         if width(piece) > _SHRUNK_FROM:
             is_operator = isinstance(piece[0], Glyph) and piece[0].kind in ("binary", "relation")
             written = f"{tex(piece[:is_operator])}\\derivefit{{{tex(piece[is_operator:])}}}"
-        parts.append(f" \\derivebreak{min(badness, 9)} {written}" if n else written)
+        gap = "\n    " if n % _PIECES_IN_A_LINE == 0 else " "
+        parts.append(f"{gap}\\derivebreak{min(badness, 9)} {written}" if n else written)
     return "".join(parts)
 
 

@@ -1,6 +1,7 @@
 """A combination of facts, as an identity whose terms visibly have a sign."""
 
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 from derive.calculus.simplify.trees import size
@@ -15,7 +16,7 @@ from derive.report.proofs.signs import SQUARES
 from derive.report.proofs.working import Line
 from derive.report.voice import code
 
-_MAX_DIGITS = 12  # of a coefficient that is printed
+_MAX_DIGITS = 7  # of a coefficient that is printed
 
 
 def _side(desk: Desk, formula: e.Cmp) -> e.Expr:
@@ -52,6 +53,11 @@ def _multiples(desk: Desk, multiples: tuple[s.Multiple, ...], scale: Fraction) -
     ]
 
 
+def _listed(terms: list[e.Expr]) -> e.Expr:
+    """Each term keeps its brackets."""
+    return e.Add(tuple(terms)) if terms[1:] else e.add(*terms)
+
+
 def _is_printable(expr: e.Expr) -> bool:
     numbers = (node.value for node in expr.walk() if isinstance(node, e.Num))
     return size(expr) <= MAX_SHOWN and all(
@@ -66,12 +72,14 @@ def _is_positive(product: s.Product, without: s.Fact) -> bool:
 
 def _identity(desk: Desk, context: Context, left: e.Expr, right: e.Expr, *ending: Link) -> list[Block]:
     """The kernel has checked it, so it stands even where no working is found."""
+    # The equations among the facts are what the identity is about, so they must not be put into it.
+    context = replace(
+        context, facts=tuple(f for f in context.facts if not isinstance(f, e.Cmp) or f.op != "==")
+    )
     with suppress(TooLarge):
         if (blocks := equal(desk, context, left, right, *ending)) is not None:
             return blocks
-    return [
-        chain(desk, [Line(left), Line(right, ("put in every definition, and expand both sides",))], *ending)
-    ]
+    return [chain(desk, [Line(left), Line(right, desk.by_expansion(left, right))], *ending)]
 
 
 def _reasons(desk: Desk, step: s.Combine, without: e.Expr | None) -> Inline:
@@ -88,14 +96,14 @@ def _summary(desk: Desk, step: s.Combine, goal: e.Expr) -> Block:
     facts |= dict.fromkeys(m.fact.formula for m in step.multiples)
     voice = desk.voice
     return voice.paragraph(
-        "{} an identity with exact rational coefficients: a weighted sum of {} of polynomials with up to {}{}. "
-        "It is too long to print; {} holds it in full, and {} expands it again.",
+        "{} an identity with exact rational coefficients: a weighted sum of {} of polynomials with "
+        "up to {}{}. It is too long to print; {} holds it in full, and {} expands it again.",
         voice.say("A contradiction follows from")
         if goal is e.FALSE
         else voice.say("That {} follows from", desk.pretty(goal)),
         counted(len(bases), "square"),
         counted(max(len(e.terms_of(base)) for base in bases), "term"),
-        voice.say(", with multiples of {}", desk.because(facts)) if facts else "",
+        voice.say(", which uses that {}", desk.because(facts)) if facts else "",
         CERTIFICATE,
         code("derive recheck"),
     )
@@ -107,15 +115,10 @@ def combination(desk: Desk, context: Context, goal: e.Expr, step: s.Combine) -> 
     if not _is_printable(bases) or not _is_printable(e.add(*(m.factor for m in step.multiples))):
         return [_summary(desk, step, goal)]
     uses = [(product, fact) for product in step.products for fact in product.facts if fact.formula is denial]
-    if (
-        len(uses) == 1
-        and isinstance(goal, e.Cmp)
-        and "<" in goal.op.replace(">", "<")
-        and _is_positive(*uses[0])
-    ):
+    if len(uses) == 1 and isinstance(goal, e.Cmp) and goal.op != "!=" and _is_positive(*uses[0]):
         return _direct(desk, context, goal, step, *uses[0])
     terms = [term for product in step.products for term in _terms(desk, product, Fraction(1))]
-    total = e.add(*terms, *_multiples(desk, step.multiples, Fraction(1)))
+    total = _listed([*terms, *_multiples(desk, step.multiples, Fraction(1))])
     opening = voice.say("Suppose instead that {}. ", desk.pretty(denial)) if uses else ()
     return [
         voice.paragraph(
@@ -138,16 +141,27 @@ def _direct(
     first = e.factors_of(multiplier)[0]
     scale = 1 / first.value if isinstance(first, e.Num) else Fraction(1)
     terms = [term for product in step.products if product is not own for term in _terms(desk, product, scale)]
-    right = e.add(*terms, *_multiples(desk, step.multiples, scale))
+    right = _listed([*terms, *_multiples(desk, step.multiples, scale)])
     rest = s.Combine(tuple(product for product in step.products if product is not own), step.multiples)
-    ending = desk.voice.link(">=" if "=" in goal.op else ">", e.ZERO, _reasons(desk, rest, None))
-    blocks = _identity(desk, context, e.mul(scale, multiplier, _side(desk, goal)), right, ending)
+    if goal.op == "==":
+        op, side, right = "<=" if rest.products else "==", _side(desk, denial.formula), -right
+    else:
+        op, side = ">=" if "=" in goal.op else ">", _side(desk, goal)
+    blocks = _identity(
+        desk,
+        context,
+        e.mul(scale, multiplier, side),
+        right,
+        desk.voice.link(op, e.ZERO, _reasons(desk, rest, None)),
+    )
     if not isinstance(multiplier, e.Num):
         blocks.append(
             desk.voice.paragraph(
                 "As {}, it follows that {}.", e.compare(scale * multiplier, ">"), desk.pretty(goal)
             )
         )
+    elif goal.op == "==":
+        blocks.append(desk.voice.paragraph("So {}.", desk.pretty(goal)))
     return blocks
 
 
@@ -160,7 +174,7 @@ def equation(desk: Desk, context: Context, goal: e.Cmp, step: s.Equate) -> list[
         desk.because(m.fact.formula for m in step.multiples),
     )
     if not _is_printable(right):
-        template = "The two sides of {} differ by multiples of {}; {} holds the multipliers."
+        template = "The two sides of {} differ by terms that vanish, as {}; {} holds them."
         return [voice.paragraph(template, desk.pretty(goal), facts, CERTIFICATE)]
     blocks = _identity(desk, context, left, right, *[voice.link("==", e.ZERO, facts)] * bool(step.multiples))
     if step.scale:

@@ -9,6 +9,7 @@ from flint import fmpq
 from derive.calculus.conditions import conditions_of
 from derive.calculus.graph import OPERATORS
 from derive.calculus.simplify.fold import is_condition
+from derive.calculus.simplify.trees import size
 from derive.evaluate.build import flattened, point_of, with_rising_precision
 from derive.evaluate.numbers import Undecided, Undefined, to_fraction
 from derive.evaluate.point import Point
@@ -21,11 +22,12 @@ from derive.model.text import is_chain
 from derive.report.blocks import Block, Chain, Inline, Maths, counted
 from derive.report.maths.notation import relation
 from derive.report.proofs.desk import operators_in
-from derive.report.voice import Voice
+from derive.report.voice import Voice, abridged
 
 _DIGITS = 6
 _MAX_ENTRIES = 40  # of a value that is printed
 _MAX_QUANTITIES = 16
+_REPEATED_UP_TO = 150  # the size of a formula that is written again with its numbers
 _EXACT_BITS = 24
 
 
@@ -179,7 +181,7 @@ class Sheet:
             sides = []
         yield from [voice.paragraph("{}", where)] * bool(where)
         yield from sides
-        yield voice.paragraph("So {} is false here.", formula)
+        yield voice.paragraph("So {} is false here.", abridged(formula, _REPEATED_UP_TO))
 
     def _evaluated(self, side: e.Expr, digits: int) -> Chain:
         """The side, then the numbers in it, then its value."""
@@ -192,7 +194,9 @@ class Sheet:
         numbers = substitute(spelled, {part: number for part, (number, _) in parts.items()})
         op = "==" if all(exact for _, exact in parts.values()) else "≈"
         forms = [(op, numbers)] * (numbers not in (side, value))
-        return self.voice.compact(side, [*forms, ("==" if is_exact and op == "==" else "≈", value)])
+        forms = forms if size(side) <= _REPEATED_UP_TO else []
+        ending = "==" if is_exact and (op == "==" or not forms) else "≈"
+        return self.voice.compact(abridged(side, _REPEATED_UP_TO), [*forms, (ending, value)])
 
 
 def _as_difference(node: e.Expr) -> e.Expr:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain, count
 
 from derive.calculus.graph import OPERATORS
 from derive.calculus.simplify.arrange import is_negative
@@ -19,6 +20,8 @@ from derive.report.blocks import Inline
 from derive.report.voice import Voice
 
 CERTIFICATE = "the model’s .cert.json file"
+_EFFORT = 5_000  # the total size of the lines that one theorem may try to shorten; never a time
+_LONGEST_REASON, _MAX_REASONS = 45, 16
 MAX_SHOWN = 400  # the size of the longest formula that a proof prints
 MATRIX_QUALITIES = frozenset({"zero_diagonal", "symmetric"})
 
@@ -79,28 +82,29 @@ class Desk:
     def __init__(self, voice: Voice, ledger: Ledger, claim: Claim) -> None:
         self.voice, self.ledger, self.model = voice, ledger, voice.model
         self.pretty = cache(self._pretty)
-        self._start = Context.of(self.model, Claim(claim.id, claim.show, claim.formulas))
-        self.authors = set(self.model.nodes_below(*claim.formulas))
-        self._folder = Folder(Surface(self._start.algebra, MATRIX_QUALITIES))
-        self.wanted: set[e.Expr] = set()  # what the task in hand asks for, beside being defined
+        self.effort = _EFFORT
+        self.start = Context.of(self.model, Claim(claim.id, claim.show, claim.formulas))
+        self._authors = set(self.model.nodes_below(*claim.formulas))
+        self._folder = Folder(Surface(self.start.algebra, MATRIX_QUALITIES))
+        self.for_definedness: set[e.Expr] = set()  # the parts of the goal that only say that it is defined
 
     def _pretty(self, expr: e.Expr) -> e.Expr:
         """A formula of the prover's, which has every definition put in, back in the author's names."""
         match expr:
-            case e.Cmp(op, left, right) if expr not in self.authors:
+            case e.Cmp(op, left, right) if expr not in self._authors:
                 left, right = self.pretty(left), self.pretty(right)
-                if right is e.ZERO and is_negative(left) and left not in self.authors:
+                if right is e.ZERO and is_negative(left) and left not in self._authors:
                     return e.Cmp(e.MIRRORED[op], -left, right)
                 return e.Cmp(op, left, right)
             case e.And() | e.Or() | e.Not() | e.Forall() | e.Holds():
                 return expr.map(self.pretty)
-        if expr in self.authors or not 2 < size(expr) < 10 * MAX_SHOWN or not self._is_declared(expr):
+        if expr in self._authors or not 2 < size(expr) < 10 * MAX_SHOWN or not self._is_declared(expr):
             return expr
         best = tidy(rewrite(expr, self._named))
         with suppress(TooLarge):
             if not isinstance(expr, e.Array) and not operators_in(expr):
                 best = min(best, self._folder.shortened(best), key=size)
-        return best if isinstance(expr, e.Array) or confirmed(self._start, best, expr) else expr
+        return best if isinstance(expr, e.Array) or confirmed(self.start, best, expr) else expr
 
     def _is_declared(self, expr: e.Expr) -> bool:
         return all(name in self.model.symbols or name in self.model.definitions for name in expr.names)
@@ -115,11 +119,33 @@ class Desk:
             for n, d in self.model.definitions.items()
             if d.shape == shape and not d.is_function
         )
-        return next((a for a in arrays if confirmed(self._start, at(a, node.vars), node.body)), node)
+        return next((a for a in arrays if confirmed(self.start, at(a, node.vars), node.body)), node)
 
     def because(self, reasons: Iterable[e.Expr | str]) -> Inline:
-        shown = (reason if isinstance(reason, str) else self.pretty(reason) for reason in reasons)
-        return self.voice.say("{}", sorted(dict.fromkeys(shown), key=lambda reason: isinstance(reason, str)))
+        """A long fact is pointed to, not written again."""
+
+        def brief(reason: e.Expr | str) -> e.Expr | str:
+            if isinstance(reason, str):
+                return reason
+            is_long = size(self.voice.shown(self.pretty(reason))) > _LONGEST_REASON
+            return "the facts above hold" if is_long else self.pretty(reason)
+
+        shown = sorted(dict.fromkeys(map(brief, reasons)), key=lambda reason: isinstance(reason, str))
+        return self.voice.say(
+            "{}", shown if len(shown) <= _MAX_REASONS else "the hypotheses and the facts above hold"
+        )
+
+    def by_expansion(self, *sides: e.Expr) -> Inline:
+        is_bare = all(
+            side.names.isdisjoint(self.model.definitions) and not operators_in(side) for side in sides
+        )
+        return ("check by multiplying out" if is_bare else "put in every definition, and expand both sides",)
+
+    def letter_for(self, expr: e.Expr, *wishes: str) -> str:
+        """From here on a long formula prints as a letter that the model leaves free."""
+        taken = {*self.model.symbols, *self.model.definitions, *self.voice.abbreviations.values()}
+        letters = chain(wishes, (f"{wishes[0]}_{n}" for n in count(1)))
+        return self.voice.abbreviations.setdefault(expr, next(n for n in letters if n not in taken))
 
     def by_quality(self, quality: str, expr: e.Expr) -> Inline:
         names = [n for n, s in self.model.symbols.items() if n in expr.names and getattr(s.domain, quality)]

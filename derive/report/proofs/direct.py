@@ -1,4 +1,4 @@
-"""A comparison shown by one calculation: both sides are worked until they meet, or until the sign is plain."""
+"""A comparison by one calculation: the sides are worked until they meet, or the sign is plain."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -103,7 +103,6 @@ def equal(desk: Desk, context: Context, a: e.Expr, b: e.Expr, *ending: Link) -> 
     """From `a` to `b`, and then `ending`. None if they are not found equal. Raises TooLarge."""
     if size(a) + size(b) > 2 * MAX_SHOWN:
         return None
-    a, b = (side if side in desk.authors else tidy(side) for side in (a, b))
     shared, unfolded = set(operators_in(a)) & set(operators_in(b)), set[str]()
     left, right = (Working(desk, context, start, shared, unfolded) for start in (a, b))
     surfaces = [
@@ -157,7 +156,7 @@ def _bridge(left: Working, target: e.Expr, surface: Surface) -> list[Line]:
     middle = left.multiplied_out(surface)
     if middle is None:
         is_factored = not isinstance(tidy(target), e.Add | e.Num) and isinstance(left.last, e.Add)
-        return [Line(target, ("factor" if is_factored else "rearrange",))]
+        return [Line(target, ("factor" if is_factored else "check by multiplying out",))]
     if are_alike(middle.expr, target):
         return [Line(target, middle.reason)]
     return [middle, Line(target, ("regroup" if isinstance(tidy(target), e.Add) else "factor",))]

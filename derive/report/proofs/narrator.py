@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 
 from derive.calculus.algebra import Algebra
+from derive.calculus.conditions import conditions_of
 from derive.calculus.simplify.trees import size
 from derive.kernel import steps as s
 from derive.kernel.boxes import CONVEX, Boxes, within
@@ -53,7 +54,11 @@ class Narrator:
         if isinstance(goal, e.Cmp) and not isinstance(step, s.Unfold):
             if not _has_oracle(step) and (shown := self._directly(context, goal)):
                 return self._stated(goal, shown)
-            prepared = [] if isinstance(step, s.Substitute) else self._prepared(context, goal)
+            is_one_identity = all(
+                node is step or node is s.EVIDENT for node in step.walk() if isinstance(node, s.Step)
+            )
+            if not (isinstance(step, s.Combine | s.Equate) and is_one_identity):
+                prepared = self.prepared(context, goal)
         return [*prepared, *self._by_kind(step, context, goal, subgoals(step, context, goal))]
 
     def _short(self, formula: e.Expr) -> e.Expr | str:
@@ -91,24 +96,27 @@ class Narrator:
             return shown.blocks
         return [self.voice.paragraph("We have {}, since {}.", pretty, self.desk.because(reasons))]
 
-    def _prepared(self, context: Context, goal: e.Expr) -> list[Block]:
-        """Each derivative or change is worked out once, before any cases, and given a number."""
+    def prepared(self, context: Context, goal: e.Expr) -> list[Block]:
+        """Each derivative or change is worked out once, from few hypotheses, and given a number."""
         blocks: list[Block] = []
         for node in operators_in(goal):
-            if (
-                not self.desk.ledger.find(node, context)
-                and len(lines := worked_out(self.desk, context, node)) > 2
-            ):
-                tag = self.desk.ledger.record(node, lines[-1].expr, context)
+            if self.desk.ledger.find(node, context):
+                continue
+            bare = self.desk.start.assume(conditions_of(context.model).defined(node))
+            is_general = not context.algebra.keep and all(map(context.holds, bare.facts))
+            setting = bare if is_general else context
+            if len(lines := worked_out(self.desk, setting, node)) > 2:
+                tag = self.desk.ledger.record(node, lines[-1].expr, setting)
                 *links, last = chain(self.desk, lines).links
-                tagged = Link(last.row, (*last.reason, GAP, tag))
-                blocks.append(Chain(self.voice.side(node), [*links, tagged]))
+                blocks.append(
+                    Chain(self.voice.side(node), [*links, Link(last.row, (*last.reason, GAP, tag))])
+                )
         return blocks
 
     def _evident(self, context: Context, goal: e.Expr) -> list[Block]:
         if goal is e.TRUE or any(same_up_to_renaming(goal, fact) for fact in context.facts):
             return []
-        if not context.holds(goal) or (goal is e.FALSE):
+        if context.is_absurd() or goal is e.FALSE:
             return self._absurdity(context)
         match goal:
             case e.And(parts):
@@ -123,10 +131,10 @@ class Narrator:
                 return self._stated(goal, shown)
             case e.Holds() | e.Forall() | e.Not() if not operators_in(goal):
                 return []
-        why = "put in every definition, expand, and read off the sign of each term"
         is_identity = isinstance(goal, e.Cmp) and goal.op == "=="
-        why = "put in every definition, and expand both sides" if is_identity else why
-        return [*self._prepared(context, goal), self.voice.display(self.pretty(goal), (why,))]
+        by_signs = ("put in every definition, expand, and read off the sign of each term",)
+        why = self.desk.by_expansion(goal) if is_identity else by_signs
+        return [*self.prepared(context, goal), self.voice.display(self.pretty(goal), why)]
 
     def _absurdity(self, context: Context) -> list[Block]:
         for fact in reversed(context.facts):
@@ -134,41 +142,41 @@ class Narrator:
             with suppress(TooLarge):
                 if (denial := others.exposed(e.negate(fact))) is not e.FALSE and others.holds(denial):
                     ending = self.voice.paragraph("This cannot happen: it contradicts {}.", self.pretty(fact))
-                    if blocks := self._evident(others, denial):
-                        return [*blocks, ending]
-                    return [self.voice.paragraph("This cannot happen, since {}.", self.pretty(denial))]
-        return [
-            self.voice.paragraph(
-                "This cannot happen, since {} exclude each other.", self.desk.because(context.facts)
-            )
-        ]
+                    shown = (
+                        self._directly(others, denial, may_leap=True) if isinstance(denial, e.Cmp) else None
+                    )
+                    if shown and shown.blocks:
+                        return [*shown.blocks, ending]
+                    reasons = self.desk.because(shown.reasons if shown and shown.reasons else [denial])
+                    return [
+                        self.voice.paragraph(
+                            "This cannot happen: {} fails, since {}.", self.pretty(fact), reasons
+                        )
+                    ]
+        return [self.voice.paragraph("This cannot happen, since the facts above exclude each other.")]
 
     def _parts(self, tasks: Sequence[Subgoal]) -> list[Block]:
         """Parts that need no calculation share one sentence."""
-        told = [(task.context.exposed(task.goal), self.told(task), task.proof) for task in tasks]
-        is_long = [
-            bool(blocks)
-            and (
-                proof is not s.EVIDENT
-                or bool(operators_in(goal))
-                or any(isinstance(b, Chain) for b in blocks)
+        defined, plain, worked = [], [], []
+        for task in tasks:
+            goal, blocks = task.context.exposed(task.goal), self.told(task)
+            if goal in self.desk.for_definedness and task.proof is s.EVIDENT:
+                indices, body = (goal.vars, goal.body) if isinstance(goal, e.Forall) else ((), goal)
+                defined += [self.pretty(e.for_all(indices, part)) for part in e.conjuncts(body)]
+            elif blocks:
+                worked.append((goal, blocks))
+            elif goal.names:
+                plain.append(self.pretty(goal))
+        sentences = {"Everything is defined, as {}.": defined, "It is immediate that {}.": plain}
+        found: list[Block] = [
+            self.voice.paragraph(words, parts) for words, parts in sentences.items() if parts
+        ]
+        for goal, blocks in worked:
+            is_own_title = len(worked) == 1 or len(blocks) == 1
+            found += (
+                blocks if is_own_title else [Part(self.voice.say("To show: {}.", self._short(goal)), blocks)]
             )
-            for goal, blocks, proof in told
-        ]
-        plain = [self.pretty(goal) for (goal, _, _), long in zip(told, is_long, strict=True) if not long]
-        worked = [(goal, blocks) for (goal, blocks, _), long in zip(told, is_long, strict=True) if long]
-        side = [formula for formula in plain if formula not in self.desk.wanted]
-        found: list[Block] = (
-            [self.voice.paragraph("Everything is defined, as {}.", side)] if side and self.desk.wanted else []
-        )
-        if main := [formula for formula in plain if formula not in side or not self.desk.wanted]:
-            found.append(self.voice.paragraph("It is immediate that {}.", main))
-        if len(worked) == 1:
-            return [*found, *worked[0][1]]
-        return [
-            *found,
-            *(Part(self.voice.say("To show: {}.", self._short(goal)), blocks) for goal, blocks in worked),
-        ]
+        return found
 
     def _aside(self, task: Subgoal) -> list[Block]:
         """A side result, which says what it is about if it takes more than a line."""
@@ -250,7 +258,7 @@ class Narrator:
             case s.Combine() | s.Equate():
                 return self._combined(step, context, goal, tasks)
             case s.Oracle(solver):
-                warning = "The solver {} reports that {} holds. That is its word alone: no certificate backs this step."
+                warning = "The solver {} reports {}. No certificate backs its word."
                 return [say("{} " + warning, Styled("Not certified.", "strong"), solver, self._short(goal))]
             case Boxes():
                 return self._boxes(step, tasks)
@@ -282,7 +290,11 @@ class Narrator:
         expansion = e.conjuncts(taylor(context, step.function, step.a, step.b, step.order, step.point)[1])[0]
         template = "By {}, there is a point {} between {} and {} with"
         return [
-            *self._aside(tasks[0]),
+            *(
+                [Part(("The function is smooth on the interval:",), self.told(tasks[0]))]
+                if step.smooth is not s.EVIDENT
+                else []
+            ),
             self.voice.paragraph(template, name, step.point, self.pretty(step.a), self.pretty(step.b)),
             self.voice.display(self.pretty(expansion)),
             *self.told(tasks[1]),
@@ -317,7 +329,9 @@ class Narrator:
         ]
         sentence = say("Interval arithmetic with rigorous rounding shows {}", claim)
         if step.spans:
-            sentence += say(" wherever {}", self.desk.because(region)) if region else say(" everywhere")
+            sentence += (
+                say(" wherever {}", [self.pretty(fact) for fact in region]) if region else say(" everywhere")
+            )
             parts = counted(sum(part < 0 for part in step.tree), "box", "boxes")
             sentence += say(", on {} listed in {}", parts, CERTIFICATE)
         if CONVEX in step.tree:
@@ -325,8 +339,9 @@ class Narrator:
                 e.compare(span.variable, "==", c) for span, c in zip(step.spans, step.centre, strict=True)
             ]
             sentence += say(
-                ". Near {} the difference of the two sides is strictly convex, and there it is flat and not negative",
-                self.desk.because(centre),
+                ". Near {} the gap between the sides is strictly convex, "
+                "and there it is flat and not negative",
+                centre,
             )
         before = [block for task in tasks[:-1] if task.proof is not s.EVIDENT for block in self._aside(task)]
         return [*before, Paragraph((*sentence, ".")), *self.told(tasks[-1])]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
-from derive.calculus.poly import UNIT, Poly
+from derive.calculus.poly import UNIT, Monomial, Poly
 from derive.calculus.signs import ANY, Signs, facts_about
 from derive.calculus.simplify.surface import Surface
 from derive.calculus.simplify.trees import size, worked_body
@@ -33,12 +33,12 @@ def _merged(parts: Iterable[Signed], is_product: bool) -> Signed:
     return zero if zero and is_product else reduce(both, every)
 
 
-def _varying(poly: Poly) -> set[object]:
+def _varying(poly: Poly) -> set[Monomial]:
     return set(poly.terms) - {UNIT}
 
 
 class SignReader:
-    """With `is_strict` it also gives the reasons why something is not 0. With `may_leap` a fact counts in any form."""
+    """With `is_strict` it also says why something is not 0. With `may_leap` a fact counts in any form."""
 
     def __init__(self, desk: Desk, context: Context, is_strict: bool, may_leap: bool = False) -> None:
         self.may_leap, self._surface = may_leap, Surface(context.algebra)
@@ -88,8 +88,8 @@ class SignReader:
             case e.Sum():
                 return _merged([self.of(self.algebra.opened(expr).body)] * 2, False)
             case e.Where(_, then, otherwise):
-                a, b = self.of(then), self.of(otherwise)
-                return Signed(a.signs | b.signs, a.reasons + b.reasons)
+                one, other = self.of(then), self.of(otherwise)
+                return Signed(one.signs | other.signs, one.reasons + other.reasons)
         return Signed(ANY)
 
     def _dominated(self, large: e.Expr, small: e.Expr) -> Signed | None:

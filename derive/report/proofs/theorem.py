@@ -17,10 +17,11 @@ from derive.prove.verdict import Verdict
 from derive.report.blocks import Block, Chain, Inline, Part, Proof, Statement, Styled
 from derive.report.preliminaries import assumptions, remarks
 from derive.report.proofs.counterexample import counterexample, settings
-from derive.report.proofs.desk import CERTIFICATE, MAX_SHOWN, Desk, Ledger, operators_in
+from derive.report.proofs.desk import CERTIFICATE, MAX_SHOWN, Desk, Ledger, is_small, operators_in
 from derive.report.proofs.narrator import Narrator
-from derive.report.voice import Voice, code
+from derive.report.voice import Voice, abridged, code
 
+_LONG_SIDE = 40
 _INDUCTION = {
     "at the start": "At the start the invariant holds.",
     "after a step": "A step keeps the invariant, and keeps each symbol in its domain.",
@@ -34,6 +35,9 @@ def theorem(model: Model, claim: Claim, verdict: Verdict, ledger: Ledger) -> lis
     voice = Voice(model, [*claim.formulas, *moving])
     desk = Desk(voice, ledger, claim)
     proof = _proof(desk, claim, verdict)
+    voice.abbreviations = {
+        expr: letter for expr, letter in voice.abbreviations.items() if expr is verdict.found.get("V")
+    }
     blocks = [*_statement(voice, claim, verdict, _tag(desk, claim, verdict))]
     if verdict.verdict == "unknown":
         blocks.append(voice.paragraph("{} This is neither proved nor refuted.", Styled("Open.", "strong")))
@@ -107,9 +111,7 @@ def _stability(voice: Voice, claim: Claim, verdict: Verdict) -> Inline:
         text += voice.say(", with a Lyapunov function on the region {}", list(claim.within))
     if "level" in verdict.found:
         inside = e.compare(verdict.found["V"], "<", verdict.found["level"])
-        text += (
-            voice.say(". It attracts the part of {} around it", inside) if size(inside) < MAX_SHOWN else ()
-        )
+        text += voice.say(". With the function found below, it attracts the part of {} around it", inside)
     return (*text, ".")
 
 
@@ -138,9 +140,12 @@ def _proof(desk: Desk, claim: Claim, verdict: Verdict) -> list[Block]:
             blocks += _conditions(narrator, tasks, steps, with_facts=False)
         case Proofs(steps):
             (task,) = obligations(model, claim)
-            desk.wanted = {desk.pretty(part) for part in e.conjuncts(task.context.exposed(claim.show))}
-            blocks = narrator.told(Subgoal(task.context, task.goal, steps[0]))
-            blocks = blocks or [voice.paragraph("This is immediate from the hypotheses and the definitions.")]
+            desk.for_definedness = set(e.conjuncts(task.goal)) - set(
+                e.conjuncts(task.context.exposed(claim.show))
+            )
+            blocks = list(_lettered(desk, claim))
+            told = narrator.told(Subgoal(task.context, task.goal, steps[0]))
+            blocks += told or [voice.paragraph("This is immediate from the hypotheses and the definitions.")]
         case ByTheorem():
             blocks = list(_by_theorem(narrator, claim, evidence))
         case _:
@@ -165,24 +170,36 @@ def _by_theorem(narrator: Narrator, claim: Claim, evidence: ByTheorem) -> Iterat
         values = unpacked(evidence.point if isinstance(evidence, Unstable) else evidence.example)
         checked = [f": {each}" for each in used.checked]
         yield voice.paragraph("Take {}{}.", settings(voice, values), "".join(checked))
+    for task in used.obligations:
+        yield from narrator.prepared(task.context, task.context.exposed(task.goal))
     yield from _conditions(narrator, used.obligations, evidence.proofs, with_facts=True)
 
 
 def _found(desk: Desk, name: str, value: e.Expr) -> Iterator[Block]:
     voice = desk.voice
-    if size(value) > MAX_SHOWN:
-        yield voice.paragraph("Here {} is too long to print; it stands in {}.", name, CERTIFICATE)
-    elif isinstance(value, e.FORMULAS):
+    if isinstance(value, e.FORMULAS):
         yield voice.paragraph("The set is {}.", value)
     elif isinstance(value, e.Ref) or name == "level":
         yield voice.paragraph("Here {} is {}.", "the level" if name == "level" else name, value)
     else:
-        # A function that the search found takes a letter that the model leaves free.
-        taken = {*desk.model.symbols, *desk.model.definitions}
-        letter = next((n for n in (name, f"{name}_star") if n not in taken), f"{name}_found")
-        yield voice.paragraph("For {} take", name)
-        yield Chain(voice.name(letter), [voice.link("==", value)])
-        voice.abbreviations[value] = letter
+        written = voice.link("==", abridged(value, MAX_SHOWN))
+        yield voice.paragraph(
+            "For {} take{}", name, f" this, which {CERTIFICATE} has in full:" * (size(value) > MAX_SHOWN)
+        )
+        yield Chain(voice.name(desk.letter_for(value, name, f"{name}_star")), [written])
+
+
+def _lettered(desk: Desk, claim: Claim) -> Iterator[Block]:
+    """A long side of the claim is not written out again and again."""
+    sides = claim.show.children if isinstance(claim.show, e.Cmp) else ()
+    for side, place, letter in zip(sides, ("left", "right"), "pq", strict=False):
+        if size(side) > _LONG_SIDE and not operators_in(side):
+            name = desk.voice.called([desk.letter_for(side, letter, letter.upper())])
+            yield desk.voice.paragraph("Write {} for the {} side.", name, place)
+
+
+def _is_idle(desk: Desk, fact: e.Expr) -> bool:
+    return is_small(desk.start, fact) and desk.start.holds(fact)
 
 
 def _conditions(
@@ -194,10 +211,17 @@ def _conditions(
         label = task.label[0].upper() + task.label[1:].rstrip(".")
         head = voice.say("{}", Styled(f"{number}. {label}.", "emphasis"))
         facts = [e.compare(e.Ref(n, ()), "==", k) for n, k in task.context.algebra.sizes.items()]
-        if with_facts and (
-            local := [*facts, *(fact for fact in task.context.facts if fact not in everywhere)]
+        if (
+            with_facts
+            and task.goal is not e.TRUE
+            and (
+                local := [
+                    *facts,
+                    *(f for f in task.context.facts if f not in everywhere and not _is_idle(desk, f)),
+                ]
+            )
         ):
-            head += voice.say(" Suppose that {}.", desk.because(local))
+            head += voice.say(" Suppose that {}.", [desk.pretty(fact) for fact in local])
         goal = task.context.exposed(task.goal)
         blocks = narrator.told(Subgoal(task.context, goal, proof))
         plain = (

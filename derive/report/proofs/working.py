@@ -141,7 +141,8 @@ class Working:
             if isinstance(node, e.Ref) and node.name in algebra.arrays:
                 value = at(algebra.arrays[node.name], node.subs)
             else:
-                value = algebra.values.get(node, node)
+                is_size = isinstance(node, e.Ref) and node.name in algebra.sizes
+                value = algebra.normal(node).expr if is_size else algebra.values.get(node, node)
             if value is not node:
                 used.append(e.compare(node, "==", value := self.desk.pretty(value)))
             return value
@@ -208,6 +209,9 @@ class Working:
     def polish(self, is_enough: Callable[[e.Expr], object]) -> bool:
         """School algebra, kept if it reaches a line that is enough, or ends shorter. Raises TooLarge."""
         count, start = len(self.lines), self.last
+        if self.desk.effort < 0 or size(start) > MAX_SHOWN // 2:
+            return False
+        self.desk.effort -= size(start)
         for line, is_cited in self._algebra(is_enough):
             if not same_up_to_renaming(line.expr, self.last):
                 self._add(line.expr, line.reason, is_cited)
