@@ -6,7 +6,7 @@ which agrees with the usual one wherever an expression is defined. So `x/x` is 1
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -16,14 +16,17 @@ from flint import fmpq
 from derive.calculus import relations, signs, sums, transcendental
 from derive.calculus.calculus import Calculus, calculus_of
 from derive.calculus.graph import OPERATORS
+from derive.calculus.learning import narrowings, within_both
 from derive.calculus.poly import NOTHING, UNIT, UNITY, Monomial, Poly
 from derive.calculus.signs import Signs
 from derive.model import expr as e
 from derive.model.binding import at, rebound
+from derive.model.domain import Domain
 from derive.model.errors import TooLarge
 from derive.model.model import Model
 
 MAX_EXPANDED_POWER = 200
+_ANYTHING = Domain()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class Algebra:
     keep: frozenset[str] = frozenset()  # definitions that stay as atoms
     expand: frozenset[str] = frozenset()  # elementary functions to write in terms of more basic ones
     known: Mapping[frozenset[Monomial], tuple[tuple[Poly, Signs], ...]] = field(default_factory=dict)
-    entry_bounds: Mapping[str, tuple[tuple[str, e.Expr], ...]] = field(default_factory=dict)
+    domains: Mapping[str, Domain] = field(default_factory=dict)  # where facts narrow the declared ones
     reserved: frozenset[str] = frozenset()  # variables that something is known about
     # Results that did not use `known` are shared with every Algebra that differs only there.
     _shared: dict[Any, Any] = field(default_factory=dict)
@@ -48,30 +51,32 @@ class Algebra:
         return calculus_of(self.model)
 
     def changed(self, **changes: Any) -> Algebra:
-        """With other values or another unfolding. What was known must be assumed again."""
+        """With other values, domains or unfolding. What was known must be assumed again."""
         return replace(self, known={}, _shared={}, **changes)
 
     def assuming(self, formula: e.Expr) -> Algebra:
         """`formula` is exposed, and not a conjunction."""
         reserved = self.reserved.union(v.name for v in formula.free)
-        known, bounds = dict(self.known), dict(self.entry_bounds)
+        known = dict(self.known)
         for poly, possible in signs.consequences(self, formula):
             key = frozenset(poly.terms.keys() - {UNIT})
             known[key] = (*known.get(key, ()), (poly, possible))
-        match formula:
-            case e.Forall(indices, body):
-                for part in e.conjuncts(body):
-                    for bound in (
-                        (part, e.Cmp(e.MIRRORED[part.op], part.right, part.left))
-                        if isinstance(part, e.Cmp)
-                        else ()
-                    ):
-                        match bound:
-                            case e.Cmp(op, e.Ref(name, subs), e.Num() as number) if sums.is_general(
-                                subs, indices
-                            ):
-                                bounds[name] = (*bounds.get(name, ()), (op, number))
-        return replace(self, known=known, entry_bounds=bounds, reserved=reserved)
+        return replace(self, known=known, reserved=reserved)
+
+    def domain(self, name: str) -> Domain:
+        symbol = self.model.symbols.get(name)
+        return self.domains.get(name) or (symbol.domain if symbol else _ANYTHING)
+
+    def narrowed(self, formulas: Iterable[e.Expr]) -> dict[str, Domain]:
+        """`domains`, once these exposed formulas are assumed too."""
+        domains = dict(self.domains)
+        for name, domain in (pair for formula in formulas for pair in narrowings(formula)):
+            if (
+                name in self.model.symbols
+                and (both := within_both(old := domains.get(name, self.domain(name)), domain)) != old
+            ):
+                domains[name] = both
+        return domains
 
     def remembered(self, key: Any, compute: Callable[[], Any]) -> Any:
         """Compute once."""
@@ -180,11 +185,10 @@ class Algebra:
             return self.normal(self.calculus.definition(name).at(subs))
         if name in self.sizes:
             return Poly.number(self.sizes[name])
-        if symbol := self.model.symbols.get(name):
-            if symbol.domain.zero_diagonal and subs[0] is subs[1]:
-                return NOTHING
-            if symbol.domain.symmetric:
-                subs = tuple(sorted(subs, key=lambda sub: sub.key))
+        if self.domain(name).zero_diagonal and subs[0] is subs[1]:
+            return NOTHING
+        if self.domain(name).symmetric:
+            subs = tuple(sorted(subs, key=lambda sub: sub.key))
         return self.reduce(self.atom(e.Ref(name, subs)))
 
     def _canonical(self, expr: e.Expr) -> e.Expr:

@@ -52,18 +52,13 @@ def facts_about(algebra: Algebra, atom: e.Expr) -> list[e.Cmp]:
         bounds += [(">=", 1), ("<=", e.size_of(axis))]
     match atom:
         case e.Ref(name, subs):
-            algebra.consult()
-            bounds += algebra.entry_bounds.get(name, ())
-            if symbol := algebra.model.symbols.get(name):
-                domain = symbol.domain
-                bounds += domain.bounds
-                bounds += [(">=", domain.values[0]), ("<=", domain.values[-1])] if domain.values else []
-                bounds += [(">=", algebra.least[name])] if algebra.least.get(name, 1) > 1 else []
-                bounds += (
-                    [(">" if domain.definite else ">=", 0)]
-                    if domain.semidefinite and subs[0] is subs[1]
-                    else []
-                )
+            domain = algebra.domain(name)
+            bounds += domain.bounds
+            bounds += [(">=", domain.values[0]), ("<=", domain.values[-1])] if domain.values else []
+            bounds += [(">=", algebra.least[name])] if algebra.least.get(name, 1) > 1 else []
+            bounds += (
+                [(">" if domain.definite else ">=", 0)] if domain.semidefinite and subs[0] is subs[1] else []
+            )
         case e.Call(name):
             bounds += FUNCTIONS[name].bounds
         case e.Apply(name, 1) if algebra.model.symbols[name].domain.increasing:
@@ -228,9 +223,10 @@ def _has_quality(algebra: Algebra, formula: e.Holds) -> bool:
         return _is_integer(algebra, algebra.normal(formula.subject))
     match formula.subject:
         case e.Array(indices, e.Ref(name, subs)) if name in algebra.model.symbols and subs == indices:
-            domain = algebra.model.symbols[name].domain
+            domain = algebra.domain(name)
             return domain.semidefinite if formula.quality == "positive_semidefinite" else domain.definite
-    return False
+    is_implied = formula.quality != "positive_definite"
+    return is_implied and algebra.truth(e.Holds("positive_definite", formula.subject)) == UNITY
 
 
 def _opaque(algebra: Algebra, canonical: e.Expr) -> Poly:

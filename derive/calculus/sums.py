@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, permutations, product
 from math import prod
@@ -22,11 +22,6 @@ B = TypeVar("B", bound=e.Binder)
 
 WRITTEN_OUT_UP_TO = 12  # a sum over an axis of this fixed length, or less, is written out
 _MAX_LABELLINGS = 720
-
-
-def is_general(subs: Sequence[e.Expr], indices: Iterable[e.Var]) -> bool:
-    """Whether the subscripts are distinct bound indices, and so reach every entry."""
-    return len(set(subs)) == len(subs) and set(subs) <= set(indices)
 
 
 def is_written_out(algebra: Algebra, axis: e.Axis) -> bool:
@@ -131,8 +126,7 @@ def _connected(algebra: Algebra, indices: tuple[e.Var, ...], monomial: Monomial)
 
     def role(index: e.Var) -> tuple[str, list[Any]]:
         def place(atom: e.Expr) -> list[int]:
-            symbol = algebra.model.symbols.get(atom.name) if isinstance(atom, e.Ref) else None
-            ordered = isinstance(atom, e.Ref) and not (symbol and symbol.domain.symmetric)
+            ordered = isinstance(atom, e.Ref) and not algebra.domain(atom.name).symmetric
             return [n for n, sub in enumerate(atom.children) if sub is index] if ordered else []
 
         uses = [

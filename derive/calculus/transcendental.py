@@ -65,6 +65,8 @@ def call(algebra: Algebra, name: str, args: list[Poly]) -> Poly:
         return algebra.product(*(_exp(algebra, monomial, c) for monomial, c in u.ordered))
     if name == "log" and (logarithm := _log(algebra, u)) is not None:
         return logarithm
+    if name == "atan" and u == UNITY:
+        return Poly.atom(e.PI).scaled(fmpq(1, 4))
     if name in ("sin", "cos") and (angles := _angles(algebra, name, u)) is not None:
         return angles
     if name == "abs":
@@ -119,6 +121,8 @@ def _log(algebra: Algebra, u: Poly) -> Poly | None:
             return algebra.normal(inner)
         case e.Pow(base, e.Num(exponent)) if algebra.signs(base) == {1}:
             return algebra.normal(exponent * e.call("log", base))
+        case e.Mul((e.Num(-1), e.Pow(base, e.Num(-1)))) if algebra.signs(base) == {-1}:
+            return -algebra.normal(e.call("log", -base))
         case e.Num(value):
             if value > 0 and value.denominator > 1:
                 return algebra.normal(e.call("log", value.numerator) - e.call("log", value.denominator))
@@ -149,6 +153,10 @@ def _angles(algebra: Algebra, name: str, u: Poly) -> Poly | None:
         rest = (u - Poly.atom(e.PI).scaled(turns / 2)).expr
         quarter = (int(turns.p) + (name == "cos")) % 4
         return algebra.normal(e.call("cos" if quarter % 2 else "sin", rest)).scaled(-1 if quarter > 1 else 1)
+    if len(u.terms) == 1 and (twelfths := turns * 6) and twelfths.q == 1:
+        place = (int(twelfths.p) + 6 * (name == "cos")) % 24
+        if square := {2: 1, 3: 2, 4: 3}.get(min(place % 12, 12 - place % 12)):
+            return root(algebra, Poly.number(square), 2).scaled(fmpq(1 if place < 12 else -1, 2))
     monomial, coefficient = u.ordered[0]
     first = Poly({monomial: coefficient / coefficient.p if 1 < coefficient.p <= _SMALL else coefficient})
     if name not in algebra.expand or first == u:

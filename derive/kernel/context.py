@@ -63,10 +63,12 @@ class Context:
 
     def assume(self, *formulas: e.Expr) -> Context:
         new = [f for f in dict.fromkeys(e.conjuncts(self.exposed(e.And(formulas)))) if f not in self.facts]
+        if (domains := self.algebra.narrowed(new)) != self.algebra.domains:
+            return self.reading(domains=domains).assume(*new)
         return replace(self, algebra=reduce(Algebra.assuming, new, self.algebra), facts=(*self.facts, *new))
 
     def reading(self, **changes: Any) -> Context:
-        """The same facts, under other values or another unfolding."""
+        """The same facts, under other values, domains or unfolding."""
         return replace(self, algebra=self.algebra.changed(**changes), facts=()).assume(*self.facts)
 
     def substituting(self, equation: e.Expr) -> Context:

@@ -104,6 +104,11 @@ def forced_split(search: Search, context: Context, goal: e.Expr) -> e.Or | None:
     if found := _first(search, single):
         return found
     atoms = atoms_of(context, [goal])
+    for condition in (node for node in inner_nodes(atoms) if isinstance(node, e.Where)):
+        tested = atoms_of(context, [condition.condition])
+        if tested and all(finite_values(context.algebra, atom) for atom in tested):
+            if found := _first(search, _splits(context, goal, tested, e.Ref)):
+                return found
     is_conditional = any(isinstance(node, e.Where) for node in inner_nodes(atoms))
     return _first(search, _splits(context, goal, atoms, (e.Where, e.Call))) if is_conditional else None
 

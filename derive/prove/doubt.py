@@ -27,5 +27,7 @@ def seems_false(context: Context, goal: e.Expr, budget: Budget) -> bool:
         "", closed(e.implies(e.all_of(*local), goal)), tuple(fact for fact in facts if not fact.free)
     )
     with suppress(OutOfTime, TooLarge):
-        return find_counterexample(model, claim, replace(budget.share(0.1, 0), tried={})) is not None
+        return (
+            find_counterexample(model, claim, replace(budget.share(0.1, 0), tried={}), tidy=False) is not None
+        )
     return False

@@ -17,6 +17,14 @@ from derive.model.functions import FUNCTIONS
 from derive.model.model import Claim, Model
 from derive.model.text import is_chain, text
 
+_LEMMA_METHODS = {
+    "log": "Jensen's inequality",
+    "sum": "term by term",
+    "integer": "cases",
+    "solution": "linear algebra",
+    "squaring": "squaring",
+}
+
 
 def _is_square(product: s.Product) -> bool:
     return any(not isinstance(base, e.Num) for _, base in product.squares)
@@ -33,15 +41,7 @@ def _method_of(step: object) -> str | None:
         case s.Lemma(name) if name in ELEMENTARY:
             return "function bounds"
         case s.Lemma(name):
-            return (
-                "term by term"
-                if "sum" in name
-                else "cases"
-                if "integer" in name
-                else "Gram lifting"
-                if "solution" not in name
-                else None
-            )
+            return next((method for word, method in _LEMMA_METHODS.items() if word in name), "Gram lifting")
         case s.Combine(products):
             return "sum of squares" if any(map(_is_square, products)) else "combination"
         case s.Equate():

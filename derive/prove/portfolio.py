@@ -12,6 +12,7 @@ from derive.prove.identities import by_expansion
 from derive.prove.polynomial import combine
 from derive.prove.prepare import prepared
 from derive.prove.reading import is_function, problem_atoms
+from derive.prove.roots import by_squaring
 from derive.prove.search import MAX_DEPTH, Search
 from derive.prove.sized.gram import semidefinite_matrices
 from derive.prove.sized.matrices import prove_quality
@@ -52,6 +53,7 @@ def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
         return None
     return (
         cases.by_position(search, context, goal)
+        or (None if is_sized else by_squaring(search, context, goal))
         or cases.by_sign(search, context, goal)
         or _both_ways(search, context, goal)
     )

@@ -10,6 +10,7 @@ from derive.kernel.context import Context, Invalid
 from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
 from derive.model.binding import at, rebound
+from derive.model.domain import Domain
 from derive.prove.reading import comparisons, inner_nodes, positions, positions_on, problem_atoms
 from derive.prove.search import Search
 
@@ -27,16 +28,29 @@ def solved_for(poly: Poly, atom: e.Expr) -> e.Expr | None:
     return None if atom in value.walk() else value
 
 
+def _worth(context: Context, entry: e.Expr) -> int:
+    if not isinstance(entry, e.Ref) or entry.name not in context.model.symbols:
+        return 1
+    return 2 if context.algebra.domain(entry.name) != Domain() else 0
+
+
 def _equations(context: Context, goal: e.Expr) -> Iterator[e.Expr]:
     algebra = context.algebra
     for fact in context.facts:
         match fact:
             case e.Forall(indices, e.Cmp("==", left, right)):
-                for entry, value in ((left, right), (right, left)):
-                    is_symbol = isinstance(entry, e.Ref) and entry.name in context.model.symbols
-                    if isinstance(entry, e.Ref) and is_symbol and entry.name not in algebra.arrays:
+                # A symbol with a domain is worth more than what it equals.
+                for entry, value in sorted(
+                    ((left, right), (right, left)), key=lambda pair: _worth(context, pair[0])
+                ):
+                    if isinstance(entry, e.Ref) and not {entry.name, *value.names} & algebra.arrays.keys():
                         subs = tuple(sub for sub in entry.subs if isinstance(sub, e.Var))
-                        if subs == entry.subs and sorted(subs, key=repr) == sorted(indices, key=repr):
+                        is_free = entry.name in context.model.symbols or _worth(context, value) == 2
+                        if (
+                            is_free
+                            and subs == entry.subs
+                            and sorted(subs, key=repr) == sorted(indices, key=repr)
+                        ):
                             yield e.Forall(subs, e.Cmp("==", entry, value))
     equalities = [algebra.difference(fact) for fact in comparisons(context) if fact.op == "=="]
     if any(equalities):
@@ -123,7 +137,7 @@ def prepared(search: Search, context: Context, goal: e.Expr) -> tuple[bool, s.St
             then = search.using(fact).prove(context.assume(e.Not(at(general, indices))), goal)
             return True, then and s.Obtain(general, indices, s.EVIDENT, then)
     if known := [
-        pair for pair in (*_instances(context, goal), *_integer_gaps(context)) if pair[0] not in search.used
+        pair for pair in (*_instances(context, goal), *_integer_gaps(context)) if pair not in search.used
     ]:
-        return True, search.using(*(formula for formula, _ in known)).having(context, goal, known)
+        return True, search.using(*known).having(context, goal, known)
     return False, None

@@ -23,7 +23,7 @@ class Search:
     budget: Budget
     tactic: Tactic  # for a comparison, a quality of a matrix, or `false`
     depth: int = 0  # how many tactics have called back
-    used: frozenset[e.Expr] = frozenset()  # the splits and instances already made on the way here
+    used: frozenset[object] = frozenset()  # the splits and instances already made on the way here
     found: dict[object, s.Step] = field(default_factory=dict)  # subgoals proved so far, at any effort
 
     def prove(self, context: Context, goal: e.Expr) -> s.Step | None:
@@ -61,8 +61,8 @@ class Search:
         """For a side condition: the tactics that call back are left out."""
         return replace(self, depth=max(self.depth, MAX_DEPTH))
 
-    def using(self, *formulas: e.Expr) -> Search:
-        return replace(self, used=self.used.union(formulas))
+    def using(self, *marks: object) -> Search:
+        return replace(self, used=self.used.union(marks))
 
     def replays(self, context: Context, goal: e.Expr, proof: s.Step) -> bool:
         """Whether a proof found with more facts at hand holds without them."""
@@ -93,6 +93,9 @@ class Search:
         except OutOfTime:
             self.budget.check()
             return None
+
+    def prove_within(self, part: float, context: Context, goal: e.Expr) -> s.Step | None:
+        return self.within(part, lambda search: search.prove(context, goal))
 
     def complete(
         self, context: Context, goal: e.Expr, make: Callable[..., s.Step], holes: int

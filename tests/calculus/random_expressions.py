@@ -72,6 +72,7 @@ FORMS = [
         "sin({})",
         "cos({} + {})",
         "sin(2*{} + pi/2)",
+        "(sin(7*pi/6) + cos(3*pi/4)*{} - cos(pi/6) + sin(5*pi/3)*atan(1))",
         "tan({})",
         "atan({})",
         "tanh({})",

@@ -1,6 +1,7 @@
 """Claims for every size: each gets its known verdict, and each proved one holds at sizes 1 to 4."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product
 
 import pytest
@@ -11,11 +12,12 @@ from derive.evaluate.numbers import Undecided
 from derive.kernel.certificate import all_claims, dumps, loads, verify
 from derive.kernel.points import meets_givens
 from derive.model import expr as e
+from derive.model.binding import whole
 from derive.model.load import built_in_models, load_model
 from derive.prove.budget import Budget
 from derive.prove.driver import settle
 from derive.prove.refute.layout import Plan
-from derive.prove.refute.problem import Problem
+from derive.prove.refute.problem import Problem, reached_symbols
 from derive.prove.refute.sampling import sampled_points
 from tests.models import CASES
 
@@ -41,7 +43,14 @@ def test_verdicts_are_the_known_ones_and_survive_the_certificate(path):
 def points_meeting_the_givens(model, claim, size):
     least = model.least_sizes(claim.formulas)
     plan = Plan({**{name: max(size, low) for name, low in least.items()}, **claim.sizes}, variant=size)
-    problem = Problem(model, claim, plan, False, Budget.of(60))
+    # A given that mentions a symbol makes the sampler vary it.
+    arrays = [
+        whole(s.name, s.shape) for s in reached_symbols(model, claim) if not (s.is_size or s.is_unspecified)
+    ]
+    varied = replace(
+        claim, given=(*claim.given, *(e.for_all(a.vars, e.compare(a.body, "!=", 999)) for a in arrays))
+    )
+    problem = Problem(model, varied, plan, False, Budget.of(60))
     return [problem.values(point) for point in islice(sampled_points(problem, 20_000, size), 1, 4)]
 
 

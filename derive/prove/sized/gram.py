@@ -70,19 +70,10 @@ class Pairing:
 
 
 def semidefinite_matrices(context: Context, atoms: Sequence[e.Expr]) -> list[e.Array]:
-    names = {name for atom in atoms for name in atom.names}
-    symbols = (
-        symbol
-        for name, symbol in context.model.symbols.items()
-        if name in names and symbol.domain.semidefinite
-    )
-    known = (
-        f.subject for f in context.facts if isinstance(f, e.Holds) and f.quality == "positive_semidefinite"
-    )
-    return [
-        *(whole(symbol.name, symbol.shape) for symbol in symbols),
-        *(m for m in known if isinstance(m, e.Array)),
-    ]
+    names = sorted({name for atom in atoms for name in atom.names})
+    declared = (whole(n, context.model.shape_of(n)) for n in names if context.algebra.domain(n).semidefinite)
+    known = (f.subject for f in context.facts if isinstance(f, e.Holds) and f.quality.startswith("positive"))
+    return list(dict.fromkeys([*declared, *(matrix for matrix in known if isinstance(matrix, e.Array))]))
 
 
 def _divisors(monomial: Monomial) -> Iterator[Monomial]:
@@ -206,6 +197,8 @@ class Lifting:
                 if self._occurs(pairing.of(a, b))
             ]
             if pairing.matrix:
+                units = [v for v in vectors if isinstance(v, e.Where)]
+                squares += [pairing.of(a, a) * b - pairing.of(a, b) * a for a, b in combinations(units, 2)]
                 found += [fact for vector in squares if (fact := self._definite(search, pairing, vector))]
                 trace = e.Sum(pairing.indices, at(pairing.matrix, pairing.indices * 2))
                 found += [pairing.fact("trace-bound", vector) for vector in vectors if self._occurs(trace)]

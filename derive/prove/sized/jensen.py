@@ -1,14 +1,15 @@
 """Inequalities of Jensen's and Gibbs' kind: put a tangent line under each term, and add up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
+from derive.calculus.partial import partial
 from derive.calculus.poly import in_order, monomial_expr
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
-from derive.model.binding import at
+from derive.model.binding import at, substitute
 from derive.model.functions import FUNCTIONS
 from derive.prove.doubt import seems_false
 from derive.prove.reading import explicit, inner_nodes, positions, problem_atoms, written_nodes
@@ -16,51 +17,42 @@ from derive.prove.search import Search
 from derive.prove.sized.views import by_terms, new_indices, summands
 
 
-def _tangent(function: e.Expr, point: e.Expr) -> e.Expr | None:
-    """The tangent to the function of `function`, at the argument of `point`, read at its own."""
-    match function, point:
-        case e.Call(name, (u,)), e.Call(other, (m,)) if name == other and (
-            slope := FUNCTIONS[name].derivative
-        ):
-            return point + slope(m) * (u - m)
-        case e.Pow(u, exponent), e.Pow(m, other_exponent) if exponent is other_exponent:
-            return point + exponent * point * (u - m) / m
+def _curve(atom: e.Expr, exponent: int) -> tuple[Callable[[e.Expr], e.Expr], e.Expr] | None:
+    """A factor of a summand as a function of one argument, and that argument."""
+    match atom:
+        case _ if exponent > 2:
+            return lambda u: u**exponent, atom
+        case e.Call(name, (u,)) if exponent == 1 and FUNCTIONS[name].derivative:
+            return lambda u: e.call(name, u), u
+        case e.Pow(u, e.Num() as power) if exponent == 1:
+            return lambda u: u**power, u
     return None
 
 
 def _gaps(context: Context, goal: e.Expr, index: e.Var) -> Iterator[tuple[e.Expr, e.Expr]]:
-    """Candidates: a weight, and something that may have one sign for every index."""
-    atoms = problem_atoms(context, goal)
-    monomials = summands(context, atoms, [index])
-    outside = [a for a in atoms if isinstance(a, e.Call | e.Pow)]
-    for monomial in monomials:
-        for atom, exponent in sorted(monomial, key=lambda factor: factor[0].key):
-            weight = monomial_expr(monomial - {(atom, exponent)})
-            for point in _points(atom, outside, weight, index) if exponent == 1 else ():
-                if line := _tangent(atom, point):
-                    yield weight, atom - line
-
-
-def _points(atom: e.Expr, outside: list[e.Expr], weight: e.Expr, index: e.Var) -> list[e.Expr]:
-    """Values of the same function at a mean: those that occur, and the weighted mean of its own argument."""
-    if not isinstance(atom, e.Call | e.Pow) or len(atom.children) != 1 + isinstance(atom, e.Pow):
-        return []
-    mean = e.Sum((index,), weight * atom.children[0]) / e.Sum((index,), weight)
-    means = [e.Sum((index,), weight * atom.children[0]), mean]
-    own = [atom.map(lambda child, m=m: m if child is atom.children[0] else child) for m in means]  # type: ignore[misc]
-    return [*outside, *own] if any(type(a) is type(atom) and a.names & atom.names for a in outside) else []
+    """A weight, and a function minus its tangent at a mean, wherever the function of that mean occurs."""
+    atoms, t = problem_atoms(context, goal), e.Var("#t", e.REAL)
+    for monomial in summands(context, atoms, [index]):
+        for atom, exponent in in_order(monomial):
+            if index not in atom.free or not (curve := _curve(atom, exponent)):
+                continue
+            (function, u), weight = curve, monomial_expr(monomial - {(atom, exponent)})
+            weighted = e.Sum((index,), weight * u)
+            alike = (a.children[0] for a in atoms if (other := _curve(a, 1)) and other[0](t) is function(t))
+            means = (weighted, weighted / e.Sum((index,), weight))
+            for mean in (
+                *alike,
+                *(m for m in means if set(context.algebra.normal(function(m)).atoms) <= set(atoms)),
+            ):
+                slope = substitute(partial(context.model, function(t), t), {t: mean})
+                yield weight, function(u) - function(mean) - slope * (u - mean)
 
 
 def tangent_facts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Fact]:
     """Each is the sum, with weights that are not negative, of a proved bound on one term."""
     atoms = [atom for atom in problem_atoms(context, goal) if isinstance(atom, e.Sum)]
-    curved = (
-        a
-        for a in atoms
-        if any(isinstance(n, e.Call | e.Pow) and n.free & set(a.vars) for n in e.factors_of(a.body))
-    )
     seen = set()
-    for axis in dict.fromkeys(v.axis for atom in curved for v in atom.vars):
+    for axis in dict.fromkeys(v.axis for atom in atoms for v in atom.vars):
         indices = new_indices(context, [axis], goal)
         for weight, gap in _gaps(context, goal, indices[0]):
             if -1 in context.algebra.signs(weight) or (key := context.algebra.normal(weight * gap)) in seen:
@@ -70,11 +62,7 @@ def tangent_facts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.
                 bound = e.compare(side, ">=")
                 if seems_false(context, bound, search.budget):
                     continue
-                if (
-                    proof := search.deeper()
-                    .shallow()
-                    .within(0.2, lambda part, b=bound: part.prove(context, b))
-                ):  # type: ignore[misc]
+                if proof := search.deeper().shallow().prove_within(0.2, context, bound):
                     each = s.Have(bound, proof, s.EVIDENT)
                     yield s.Fact(
                         e.compare(e.Sum(indices, weight * side), ">="),

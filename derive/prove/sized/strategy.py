@@ -10,6 +10,7 @@ from derive.prove.cases import split
 from derive.prove.eliminate import by_elimination
 from derive.prove.polynomial import combine
 from derive.prove.reading import comparisons, is_function, problem_atoms
+from derive.prove.roots import by_squaring
 from derive.prove.search import MAX_DEPTH, Search
 from derive.prove.sized.gram import Lifting
 from derive.prove.sized.jensen import log_sum_facts, tangent_facts
@@ -35,11 +36,12 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
     facts = signed_facts(context, goal, atoms)
     yield by_facts(quick, facts)
     search.budget.note("Gram lifting")
-    facts += summed_facts(search, context, goal, atoms, innate=False)
+    facts += (summed := summed_facts(search, context, goal, atoms, innate=False))
     lifting = Lifting(context, goal, atoms)
     facts += lifting.facts(search)
     yield by_facts(quick, facts)
     if may_recurse:
+        yield by_squaring(search, context, goal)
         yield by_uniqueness(search, context, goal)
         yield termwise(quick, context, goal, facts)
     functions = list(filter(is_function, atoms))
@@ -56,6 +58,9 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
             yield combine(context, goal, search.budget.share(0.2), [*facts, tangent])
         for given in (f for f in comparisons(context) if f not in search.used) if not search.depth else ():
             yield by_elimination(quick, context, goal, given)
+        for fact in summed[:4] if not search.depth else ():
+            then = by_elimination(quick, context.assume(fact.formula), goal, fact.formula)
+            yield then and s.Have(fact.formula, fact.proof, then)
         for cases, lemma in lifting.definite_cases():
             if cases not in search.used and (not isinstance(goal, e.Cmp) or "=" not in goal.op):
                 yield split(search, context, goal, cases, lemma)
