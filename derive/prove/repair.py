@@ -41,12 +41,11 @@ def repairs(model: Model, claim: Claim, verdict: Verdict, budget: Budget) -> tup
     budget = budget.share(min(0.5, MAX_SECONDS / max(budget.left, 1e-9)), 1)
     used = model.reach(*claim.formulas, e.Next(e.TRUE, claim.under) if claim.under else e.TRUE)
     symbols = [s for name, s in model.symbols.items() if name in used and name not in claim.fixed]
-    sources = (_definedness, _qualities, _ranges, _signs)
-    for source in sources:
+    for source, effort in ((_definedness, 1), (_qualities, 1), (_ranges, 1), (_signs, 0)):
         with suppress(OutOfTime, TooLarge, Invalid, InputError, ArithmeticError, LookupError):
             for words, changed, narrowed in source(model, claim, symbols, budget.share(0.7)):
                 if not _fails_at(changed, narrowed, verdict) and _is_proved(
-                    changed, narrowed, budget.share(0.6)
+                    changed, narrowed, budget.share(0.6, effort)
                 ):
                     return (f"holds {words}",)
     return ()
@@ -90,7 +89,7 @@ def _qualities(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget
                 domain = parse_domain(f"{symbol.words}, {words}", symbol.shape)
             except InputError:
                 continue
-            if domain != symbol.domain:
+            if domain != symbol.domain and not (domain.zero_diagonal and domain.semidefinite):
                 changed = replace(
                     model, symbols={**model.symbols, symbol.name: replace(symbol, domain=domain)}
                 )

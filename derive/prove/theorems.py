@@ -1,7 +1,9 @@
 """From a draft of evidence to a verdict: prove each condition that its theorem leaves."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from math import inf
 from typing import Any, TypeVar
 
 from derive.kernel.certificate import verify
@@ -13,6 +15,7 @@ from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.portfolio import search_with
+from derive.prove.search import Search
 from derive.prove.smt import oracle
 from derive.prove.verdict import Verdict
 
@@ -32,36 +35,46 @@ class Prover:
 
     model: Model
     claim: Claim
+    detour: Callable[[Search, Obligation], Step | None] | None = None  # a tactic to try first
     stuck: Obligation | None = None  # the last condition that was not proved
     refusal: str = ""  # why the kernel last found that a theorem does not apply
     _proofs: dict[Any, Step] = field(default_factory=dict)
-    _failed: set[Any] = field(default_factory=set)
+    _allowed: dict[Any, float] = field(default_factory=dict)  # the time that a failed attempt had
 
     def prove(self, task: Obligation, budget: Budget) -> Step | None:
         key = _key(task)
         for effort in range(budget.effort + 1):
-            if key in self._proofs or (key, effort) in self._failed:
+            share = budget.share(0.6 if 0 < effort < budget.effort else 1, min(effort, 2))
+            if key in self._proofs or share.left <= 2 * self._allowed.get((key, effort), 0):
                 continue
+            allowed = share.left
             with suppress(OutOfTime, TooLarge):
                 if effort == ASK_SOLVER:
-                    proof = oracle(task.context, task.context.exposed(task.goal), replace(budget, effort=2))
+                    proof = oracle(task.context, task.context.exposed(task.goal), share)
                 else:
-                    share = budget.share(1 if effort == budget.effort else 0.5, effort)
-                    proof = search_with(share).prove(task.context, task.goal)
+                    search = search_with(share)
+                    proof = self.detour and self.detour(search_with(share.share(0.6)), task)
+                    proof = proof or search.prove(task.context, task.goal)
                 if proof:
                     self._proofs[key] = proof
-                elif budget.left > 0:
-                    self._failed.add((key, effort))
+            self._allowed[key, effort] = inf if share.left > 0.8 * allowed else allowed
         if key not in self._proofs:
             self.stuck = task
         return self._proofs.get(key)
 
     def prove_through(self, task: Obligation, lemma: Obligation, budget: Budget) -> None:
-        """Prove a task by way of a lemma, which has only some of its facts."""
-        if _key(task) not in self._proofs and (first := self.prove(lemma, budget.share(0.8))):
-            rest = task._replace(context=task.context.assume(lemma.goal))
-            if second := self.prove(rest, budget):
-                self._proofs[_key(task)] = Have(lemma.goal, first, second)
+        """Prove a task by way of a lemma, whose own facts are among the task's or follow from them."""
+        if _key(task) in self._proofs or not (first := self.prove(lemma, budget.share(0.8))):
+            return
+        context, steps = task.context, []
+        for fact in (fact for fact in lemma.context.facts if fact not in context.facts):
+            steps.append((fact, self.prove(Obligation(task.label, context, fact), budget)))
+            context = context.assume(fact)
+        proof = self.prove(task._replace(context=context.assume(lemma.goal)), budget)
+        for formula, reason in reversed([*steps, (lemma.goal, first)]):
+            proof = reason and proof and Have(formula, reason, proof)
+        if proof:
+            self._proofs[_key(task)] = proof
 
     def completed(self, draft: T, budget: Budget) -> T | None:
         try:

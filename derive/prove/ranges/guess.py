@@ -81,8 +81,9 @@ class Guesser:
         self.terms = [name for name in claim.in_terms_of if name != self.name and name not in claim.fixed]
         self.plain = self.context.algebra.changed()
         self._views, self._projections = views(model, claim), list[Projection]()
-        edges = model.symbols[self.name].domain.bounds
-        self.boundaries = [(Poly.atom(self.unknown) - Poly.number(end)).primitive()[1] for _, end in edges]
+        ends = dict.fromkeys([*(end for _, end in model.symbols[self.name].domain.bounds), Fraction(0)])
+        self.boundaries = [(Poly.atom(self.unknown) - Poly.number(end)).primitive()[1] for end in ends]
+        self.has_functions = any(isinstance(node, e.Call) for node in model.nodes_below(*claim.formulas))
         self.outcomes: list[tuple[Instance, bool]] = []
 
     def projections(self, budget: Budget) -> Iterator[Projection]:
@@ -142,6 +143,10 @@ class Guesser:
         self.outcomes.append((point, outcome))
         return outcome
 
+    def width(self, condition: e.Expr) -> int:
+        """How many of the points tested so far meet a condition."""
+        return int(self.cloud([point for point, _ in self.outcomes]).likely(self.plain, condition).sum())
+
     def cuts(self, instance: Instance) -> list[Cut]:
         cloud, found = self.cloud([instance]), dict[float, Cut]()
         for poly in self.boundaries:
@@ -177,7 +182,13 @@ class Guesser:
         edges = [-np.inf, *(cut.value for cut in cuts), np.inf]
         inner = [{**instance, self.name: simplest_between(low, high)} for low, high in pairwise(edges)]
         relaxed = Domain(domain.bounds)
-        truths = [admits(relaxed, p[self.name]) and self.holds(self._whole(p), budget) for p in inner]
+        # A stretch that the givens rule out goes with its nearest neighbour.
+        matter = np.flatnonzero(self.cloud(inner).likely(self.plain, e.all_of(*self.context.facts)))
+        tested = {
+            n: admits(relaxed, inner[n][self.name]) and self.holds(self._whole(inner[n]), budget)
+            for n in matter
+        }
+        truths = [bool(tested) and tested[matter[abs(matter - n).argmin()]] for n in range(len(inner))]
 
         def is_closed(cut: Cut) -> bool:
             exact = Fraction(cut.value).limit_denominator(10**6)
@@ -246,7 +257,7 @@ class Guesser:
         """Add a condition on the other symbols, if the claim has failed inside the interval."""
         points, truths = self.cloud([p for p, _ in self.outcomes]), np.array([t for _, t in self.outcomes])
         algebra = self.plain
-        strays = points.likely(algebra, condition_of([interval])) & ~truths
+        strays = points.likely(algebra, condition_of([interval], self.unknown)) & ~truths
         for poly in self.boundaries if strays.any() and truths.any() else ():
             end = self._side(poly, self.outcomes[int(truths.argmax())][0])
             if (
@@ -286,14 +297,14 @@ class Guesser:
         yield [safe]
 
 
-def condition_of(intervals: list[Interval]) -> e.Expr:
+def condition_of(intervals: list[Interval], unknown: e.Ref) -> e.Expr:
     def conjunction(interval: Interval) -> e.Expr:
         ends = list(interval)
         if len(ends) == 2 and ends[0] == End(ends[1].right, ends[1].left):
             return e.compare(ends[1].left, "==", ends[1].right)
-        ends.sort(key=lambda end: (isinstance(end.left, e.Ref), not isinstance(end.right, e.Ref)))
+        ends.sort(key=lambda end: (end.right is not unknown, end.left is not unknown))
         parts = [end.formula(interval[end]) for end in ends]
-        if len(parts) == 1 and not isinstance(parts[0].left, e.Ref):
+        if len(parts) == 1 and parts[0].right is unknown:
             return e.Cmp(e.MIRRORED[parts[0].op], parts[0].right, parts[0].left)
         return e.all_of(*parts)
 

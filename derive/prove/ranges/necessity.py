@@ -22,11 +22,15 @@ def points_in(guesser: Guesser, case: e.Expr) -> Cloud | None:
     """Values of the condition's symbols in this case: on its edges, near them and far away."""
     domain, points = guesser.model.symbols[guesser.name].domain, []
     numbers = [float(node.value) for node in case.walk() if isinstance(node, e.Num)]
+    nearest = 1e-2 if guesser.has_functions else 1e-4  # any nearer is lost in rounding
     formula = e.all_of(case, *guesser.context.facts)
     for instance in guesser.instances[:5]:
         cuts = [cut.value for cut in guesser.cuts(instance)] + numbers
         values = {
-            Fraction(cut + sign * step) for cut in cuts for step in (0, 1e-4, 0.1, 2, 500) for sign in (1, -1)
+            Fraction(cut + sign * step)
+            for cut in cuts
+            for step in (0, nearest, 0.2, 2, 500)
+            for sign in (1, -1)
         }
         values = {Fraction(round(value)) for value in values} if domain.integer else values
         own = [{**instance, guesser.name: value} for value in sorted(values) if admits(domain, value)]
@@ -35,7 +39,9 @@ def points_in(guesser: Guesser, case: e.Expr) -> Cloud | None:
     return guesser.cloud(points) if points else None
 
 
-def _options(projection: Projection, variable: e.Var, polys: list[Poly], gaps: list[e.Expr]) -> list[e.Expr]:
+def _options(
+    projection: Projection, variable: e.Var, polys: list[Poly], case: e.Expr, unknown: e.Ref
+) -> list[e.Expr]:
     """Simple numbers; where a polynomial is 0 or flat, and between; and values that shrink or grow at the edge."""
     algebra = projection.view.algebra
     if finite := projection.view.finite[variable]:
@@ -46,6 +52,13 @@ def _options(projection: Projection, variable: e.Var, polys: list[Poly], gaps: l
     ]
     zeros = list(dict.fromkeys(root for poly in polys for root in roots(algebra, poly, variable)))
     flat = [root for slope in slopes if slope for root in roots(algebra, slope, variable)]
+    edge = e.conjuncts(case)[0]
+    assert isinstance(edge, e.Cmp)
+    gaps = {">": [edge.left - edge.right], "<": [edge.right - edge.left]}.get(edge.op, [])
+    # What breaks the claim at the end of the range often does so beyond it too.
+    if unknown in edge.children:
+        end = edge.right if edge.left is unknown else edge.left
+        flat += [substitute(root, {unknown: end}) for root in flat]
     between = [(a + b) / 2 for a, b in islice(combinations(zeros, 2), 10)]
     beyond = [zero + step for zero in zeros[:4] for step in (1, -1)]
     small = [
@@ -69,11 +82,12 @@ def _options(projection: Projection, variable: e.Var, polys: list[Poly], gaps: l
 
 def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> Iterator[Failure]:
     """The simplest first. Each breaks the claim at all of the points."""
-    strict = [c for c in e.conjuncts(case) if isinstance(c, e.Cmp) and c.op in ("<", ">")]
-    gaps = [c.left - c.right if c.op == ">" else c.right - c.left for c in strict[:1]]
     for projection in guesser.projections(budget):
         view, cloud, picks = projection.view, points, np.zeros((1, 0), int)
-        table = [_options(projection, variable, polys, gaps) for variable, polys in projection.levels]
+        table = [
+            _options(projection, variable, polys, case, guesser.unknown)
+            for variable, polys in projection.levels
+        ]
         costs = np.zeros(1)
         for (variable, _), options in zip(projection.levels, table, strict=True):
             budget.check()

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, product
+from math import prod
+
+from flint import fmpq
 
 from derive.calculus.algebra import Algebra
 from derive.calculus.partial import partial
@@ -12,6 +15,7 @@ from derive.model.binding import substitute
 from derive.model.functions import FUNCTIONS
 from derive.prove.budget import Budget
 from derive.prove.ranges.views import View
+from derive.prove.stability.rounding import quotient
 
 _MAX_TERMS = 60
 _MAX_POLYS = 24
@@ -122,24 +126,7 @@ def roots(algebra: Algebra, poly: Poly, variable: e.Expr) -> list[e.Expr]:
     if degree != 2:
         return []
     a, b = powers[2], powers[1]
-    root = algebra.normal(e.Pow((b * b - (a * constant).scaled(4)).expr, e.HALF))
+    scale, rest = (b * b - (a * constant).scaled(4)).primitive()
+    whole = fmpq(prod(p ** (k // 2) for p, k in (scale.p * scale.q).factor_smooth()), scale.q)
+    root = algebra.normal(e.Pow(rest.scaled(scale / whole**2).expr, e.HALF)).scaled(whole)
     return [quotient(root.scaled(sign) - b, a.scaled(2)) for sign in (1, -1)]
-
-
-def quotient(top: Poly, bottom: Poly) -> e.Expr:
-    """Written as a book would: one fraction, with whole coefficients and no leading minus inside."""
-    if not top:
-        return e.ZERO
-    (above, top), (below, bottom) = top.primitive(), bottom.primitive()
-    scale = Poly.number(above / below)
-    if len(top.terms) > 1 and (above / below).q == 1 and bottom.constant is not None:
-        return _positive_first(top * scale)
-    if above / below < 0 and any(c < 0 for c in top.terms.values()):
-        scale, top = -scale, -top
-    if above / below < 0 and scale.constant == above / below and any(c < 0 for c in bottom.terms.values()):
-        scale, bottom = -scale, -bottom
-    return scale.expr * _positive_first(top) / _positive_first(bottom)
-
-
-def _positive_first(poly: Poly) -> e.Expr:
-    return e.add(*(Poly({m: c}).expr for m, c in sorted(poly.ordered, key=lambda term: term[1] < 0)))

@@ -5,13 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, product
 
+from derive.kernel.claims import Obligation, assuming
+from derive.kernel.context import Context
 from derive.kernel.points import packed
 from derive.kernel.ranges import Failure, Range, failing
 from derive.model import expr as e
+from derive.model.binding import substitute
 from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
-from derive.prove.ranges.guess import Guesser, Interval, condition_of
+from derive.prove.ranges.guess import Guesser, Interval, admits, condition_of
 from derive.prove.ranges.necessity import cases_of, failures, points_in, splits
 from derive.prove.refute import find_counterexample, find_witness
 from derive.prove.stability.cloud import Opaque
@@ -23,13 +26,14 @@ def narrowed(claim: Claim, condition: e.Expr) -> Claim:
     return replace(claim, find=None, in_terms_of=(), given=(*claim.given, condition))
 
 
-def _variants(intervals: list[Interval]) -> Iterator[e.Expr]:
+def _variants(intervals: list[Interval], unknown: e.Ref) -> Iterator[e.Expr]:
     """The guess, then the same with some of its ends left out."""
     closed = [(n, end) for n, interval in enumerate(intervals) for end in interval if interval[end]][:3]
     for kept in sorted(product((True, False), repeat=len(closed)), key=sum, reverse=True):
         changed = dict(zip(closed, kept, strict=True))
         yield condition_of(
-            [{end: changed.get((n, end), own[end]) for end in own} for n, own in enumerate(intervals)]
+            [{end: changed.get((n, end), own[end]) for end in own} for n, own in enumerate(intervals)],
+            unknown,
         )
 
 
@@ -38,7 +42,7 @@ def plausible(guesser: Guesser, budget: Budget) -> Iterator[e.Expr]:
     seen = set()
     numerical = guesser.by_bisection(budget) if not guesser.terms and budget.effort else ()
     for intervals in chain(guesser.conditions(budget), numerical):
-        for condition in (c for c in _variants(intervals) if c not in seen):
+        for condition in (c for c in _variants(intervals, guesser.unknown) if c not in seen):
             seen.add(condition)
             try:
                 found = find_counterexample(
@@ -60,10 +64,13 @@ class Search:
         best = None
         for condition in self._guesses(budget.share(0.8)):
             with suppress(OutOfTime, TooLarge, Opaque):
-                if verdict := self._settled(condition, budget.share(0.6)):
-                    if verdict.found["exact"]:
-                        return verdict
-                    best = best or verdict
+                if best and self.guesser.width(condition) <= self.guesser.width(
+                    best.found[self.guesser.name]
+                ):
+                    continue
+                best = self._settled(condition, budget.share(0.6)) or best
+                if best and best.found["exact"]:
+                    return best
         for condition in self.guesses[:2] if not best else ():
             with suppress(OutOfTime, TooLarge, Opaque):
                 if verdict := self._settled(condition, budget.share(0.7, ASK_SOLVER)):
@@ -85,14 +92,49 @@ class Search:
         examples = (find_witness(self.model, plain, budget.share(0.2, effort)) for effort in (0, 1))
         if (example := next((point for point in examples if point is not None), None)) is None:
             return None
-        if not (
-            verdict := self.prover.verdict(Range((), condition, packed(example), None), budget.share(0.7))
-        ):
+        draft = Range((), condition, packed(example), None)
+        if self.guesser.has_functions and not self.prover.completed(draft, budget.share(0.3, 1)):
+            self._by_ends(draft, budget.share(0.5))
+        if not (verdict := self.prover.verdict(draft, budget.share(0.7))):
             return None
         with suppress(OutOfTime, TooLarge, Opaque):
-            if (found := self._failures(condition, budget)) is not None:
+            if (
+                self._seems_necessary(condition, budget)
+                and (found := self._failures(condition, budget)) is not None
+            ):
                 verdict = self.prover.verdict(Range((), condition, packed(example), found), budget) or verdict
         return replace(verdict, witness=example)
+
+    def _by_ends(self, draft: Range, budget: Budget) -> None:
+        """A claim that is linear in the unknown follows from its two ends, where it has one variable fewer."""
+        (task,), unknown = draft.theorem(self.model, self.claim).obligations, self.guesser.unknown
+        ends = [
+            part.left if part.right is unknown else part.right
+            for part in e.conjuncts(draft.condition)
+            if unknown in part.children and isinstance(part, e.Cmp)
+        ]
+        show = self.guesser.plain.calculus.unfolded(self.claim.show)
+        if ends and isinstance(show, e.Cmp):
+            context = assuming(
+                Context.of(self.model, self.claim),
+                *(g for g in self.claim.given if unknown.name not in self.model.reach(g)),
+            )
+            lemma = e.all_of(*(substitute(show, {unknown: end}) for end in ends))
+            self.prover.prove_through(task, Obligation(task.label, context, lemma), budget)
+
+    def _seems_necessary(self, condition: e.Expr, budget: Budget) -> bool:
+        """Whether the claim fails a little way outside each end that is a number."""
+        name, domain = self.guesser.name, self.model.symbols[self.guesser.name].domain
+        sides = [side for part in condition.walk() if isinstance(part, e.Cmp) for side in part.children]
+        ends = [side.value for side in sides if isinstance(side, e.Num) and not self.guesser.terms]
+        near = [{name: end + step * (1 + abs(end)) / 8} for end in ends for step in (1, -1)]
+        outside = (
+            p
+            for p in near
+            if admits(domain, p[name])
+            and not self.guesser.cloud([p]).likely(self.guesser.plain, condition)[0]
+        )
+        return not any(self.guesser.holds(point, budget) for point in outside)
 
     def _failures(self, condition: e.Expr, budget: Budget) -> tuple[Failure, ...] | None:
         found: list[Failure] = []

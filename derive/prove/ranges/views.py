@@ -14,8 +14,9 @@ MAX_VARIABLES = 9
 
 
 class View:
-    def __init__(self, model: Model, claim: Claim, sizes: Mapping[str, int]) -> None:
-        """An array with an axis that is not in `sizes` has equal entries."""
+    def __init__(self, model: Model, claim: Claim, sizes: Mapping[str, int], is_uniform: bool) -> None:
+        """An array on an axis that is not in `sizes` has equal entries; unless it is uniform, but for the first."""
+        self._is_uniform = is_uniform
         self.model, self.sizes = model, sizes
         start = Context.of(model, replace(claim, sizes={**claim.sizes, **sizes}))
         used = model.reach(*claim.formulas) - {claim.find, *claim.in_terms_of, *claim.fixed}
@@ -47,6 +48,8 @@ class View:
             return e.Array((), e.ONE)
         if domain.zero_diagonal and lengths[0] == 1:
             return e.Array(indices, e.ZERO)
+        if lengths == [0] and not self._is_uniform:
+            return e.Array(indices, e.where(e.compare(indices[0], "==", 1), variable(), variable()))
         if not all(lengths) or set(lengths) <= {1}:
             is_split = domain.zero_diagonal or (domain.semidefinite and lengths[0] != 1)
             op = "!=" if domain.zero_diagonal else "=="
@@ -77,7 +80,7 @@ class View:
             case e.Not(body):
                 return e.negate(self._grounded(body))
             case e.Forall(indices) if all(index.axis for index in indices):
-                places = product(*(range(1, (self._length(index.axis) or 1) + 1) for index in indices))
+                places = product(*(range(1, (self._length(index.axis) or 2) + 1) for index in indices))
                 return e.all_of(*(self._grounded(at(formula, [*map(e.lift, place)])) for place in places))
             case e.Holds(quality, e.Array((i, _)) as matrix):
                 op = {"invertible": "!=", "positive_definite": ">"}.get(quality, ">=")
@@ -112,6 +115,7 @@ def views(model: Model, claim: Claim) -> list[View]:
         for name, length in least.items()
         if name not in (claim.find, *claim.in_terms_of, *claim.sizes)
     }
-    choices = [free, {name: length + 1 for name, length in free.items()}] if free else [free]
-    found = [View(model, claim, sizes) for sizes in choices]
+    found = [View(model, claim, free, True)]
+    if least.keys() - claim.sizes.keys():
+        found.append(View(model, claim, {name: length + 1 for name, length in free.items()}, False))
     return [view for view in found if len(view.variables) <= MAX_VARIABLES]

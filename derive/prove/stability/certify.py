@@ -1,7 +1,7 @@
 """From a candidate V to a verdict: choose the level and the bounds, and find LaSalle's chain if one is needed."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -11,9 +11,11 @@ from derive.kernel.claims import Obligation, assuming
 from derive.kernel.dynamics import Dynamics
 from derive.kernel.stability import Lyapunov
 from derive.model import expr as e
+from derive.model.binding import substitute
 from derive.prove.budget import Budget
-from derive.prove.stability.cloud import Cloud, Opaque
-from derive.prove.stability.levels import Enclosure, Growth, Rays, Reach, has_functions, region_points
+from derive.prove.stability.centring import centred
+from derive.prove.stability.cloud import Cloud, Opaque, has_functions
+from derive.prove.stability.levels import Enclosure, Growth, Rays, Reach, region_points
 from derive.prove.stability.rounding import rounded_up
 from derive.prove.stability.system import System
 from derive.prove.theorems import Prover
@@ -27,6 +29,10 @@ class Certifier:
         self.prover, self.system = prover, system
         self.model, self.claim = prover.model, prover.claim
         self.dynamics = Dynamics(self.model, self.claim)  # at every size; the system has one
+        if any(a is not e.ZERO for a in self.dynamics.point.values()) and any(
+            map(has_functions, system.speeds)
+        ):
+            prover.detour = partial(centred, self.dynamics)
 
     @cached_property
     def rays(self) -> Rays:
@@ -147,6 +153,33 @@ class Certifier:
                 lemma = e.compare(draft.function - draft.level, ">=", factor * fence)
                 self.prover.prove_through(task, Obligation(task.label, fenced, lemma), budget)
 
+    def _prove_by_sector(self, draft: Lyapunov, budget: Budget) -> None:
+        """Where a restoring force g(u) must be 0, it is enough that u*g(u) keeps its sign."""
+        system, (task,) = self.system, self._tasks(draft, kernel.ONLY_THE_POINT)
+        still = {x: a for x, a in system.dynamics.point.items() if x - a in draft.vanishing}
+        facts = [
+            f
+            for f in task.context.facts
+            if not isinstance(f, e.Cmp) or (f.op != "==" and not f.names.isdisjoint(system.dynamics.moving))
+        ]
+        for expr in draft.vanishing if len(still) == len(system.entries) - 1 else ():
+            force = system.plain.normal(
+                substitute(system.plain.normal(system.dynamics.motion(expr)).expr, still)
+            )
+            if has_functions(force):
+                (u,) = (x - a for x, a in system.dynamics.point.items() if x not in still)
+                bounds = (
+                    f.map(lambda side: system.plain.normal(substitute(side, still)).expr)
+                    for f in facts
+                    if isinstance(f, e.Cmp)
+                )
+                context = self.dynamics.context.assume(
+                    *(b for b in bounds if not has_functions(system.plain.difference(b)))
+                )
+                near = system.cloud_at(np.full((1, len(system.entries)), 1e-3))
+                sector = e.compare(u * force.expr, ">" if near.value(force.expr)[0] > 0 else "<")
+                self.prover.prove_through(task, Obligation(task.label, context, sector), budget)
+
     def _holds(self, draft: Lyapunov, label: str, budget: Budget) -> bool:
         return all(self.prover.prove(task, budget) for task in self._tasks(draft, label)[-1:])
 
@@ -158,9 +191,11 @@ class Certifier:
 
         if not self._holds(draft, kernel.POSITIVE, budget.share(0.5)):
             return None
-        if is_strict and self._holds(draft, kernel.DECREASES, budget.share(0.7)):
+        if is_strict and self._holds(draft, kernel.DECREASES, budget.share(0.85)):
             return ()
         dynamics, algebra = self.dynamics, self.dynamics.context.algebra
+        if is_strict and len(algebra.normal(draft.function).terms) > 2 * len(self.system.entries) + 1:
+            return None
         if (
             not algebra.normal(dynamics.motion(draft.function))
             or len(dynamics.moving) > len(dynamics.states)
@@ -185,6 +220,8 @@ class Certifier:
                     chain.append(guess)
                     if self._holds(chained(*chain), kernel.ONLY_THE_POINT, budget.share(0.3, 0)):
                         return tuple(chain)
+            if chain:
+                self._prove_by_sector(chained(*chain), budget.share(0.4))
             if chain and self._holds(chained(*chain), kernel.ONLY_THE_POINT, budget.share(0.4)):
                 return tuple(chain)
             if len(chain) == before:

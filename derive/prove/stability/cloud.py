@@ -9,7 +9,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from derive.calculus.algebra import Algebra
 from derive.calculus.poly import Monomial, Poly
@@ -21,7 +20,7 @@ NOISE = 1e-9  # relative to the terms of a sum
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pi": lambda: np.pi,
     "exp": lambda u: np.where(u > -700, np.exp(u), np.nan),  # an underflow must not pass for 0
-    "sigmoid": expit,
+    "sigmoid": lambda u: np.where(u > -700, np.exp(-np.logaddexp(0, -u)), np.nan),
     "softplus": lambda u: np.logaddexp(0, u),
     "relu": lambda u: np.maximum(u, 0),
     "min": np.minimum,
@@ -115,6 +114,10 @@ class Cloud:
                     every = e.all_of(*(at(inner, [e.lift(k + 1)]) for k in range(length)))
                     return self.surely(algebra, every if general is formula else e.negate(every), ties)
         return np.zeros(self.count, bool)
+
+
+def has_functions(poly: Poly) -> bool:
+    return any(isinstance(node, e.Call) for node in poly.expr.walk())
 
 
 def closed_form(value: float, tolerance: float, most: int) -> e.Expr | None:

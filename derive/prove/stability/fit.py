@@ -79,8 +79,14 @@ def fitted(family: Family, cloud: Cloud, budget: Budget, sign: int = -1) -> Iter
 
     if (loosest := solve(0, False)) is None:
         return
+
+    def length(weights: np.ndarray) -> int:
+        return int((abs(weights) > 1e-8 * abs(weights).max()).sum())
+
     for room, strict in ((0.1, True), (0.005, True), (0.02, False), (0, True)):
         if (weights := solve(room, strict)) is not None:
+            if 2 * length(loosest) <= length(weights):
+                yield loosest
             yield weights
             if strict and room:
                 return

@@ -8,11 +8,11 @@ import numpy as np
 from derive.calculus.poly import Poly
 from derive.kernel.stability import gauge
 from derive.model import expr as e
-from derive.prove.stability.cloud import Cloud
-from derive.prove.stability.rounding import rounded_down, rounded_up
+from derive.prove.stability.cloud import Cloud, has_functions
+from derive.prove.stability.rounding import quotient, rounded_down, rounded_up
 from derive.prove.stability.system import System
 
-RADII = np.geomspace(2e-3, 1e3, 100)
+FAR = 1e3
 UNLIMITED = 1e6  # the level given where no sample point limits it
 
 Enclosure = tuple[e.Expr | None, tuple[e.Expr, ...]]  # the level and the fences
@@ -24,6 +24,8 @@ class Rays:
 
     def __init__(self, system: System, directions: np.ndarray, instances: np.ndarray) -> None:
         self.system, self.instances = system, instances
+        # A periodic V crosses a level only briefly.
+        self.radii = np.geomspace(2e-3, FAR, 240 if any(map(has_functions, system.speeds)) else 100)
         self.directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
     @staticmethod
@@ -45,13 +47,13 @@ class Rays:
 
     @cached_property
     def grid(self) -> Cloud:
-        return self.at(np.tile(RADII, (len(self.directions), 1)))
+        return self.at(np.tile(self.radii, (len(self.directions), 1)))
 
     def reach(self, is_good: Callable[[Cloud], np.ndarray], refinements: int = 7) -> np.ndarray:
         """How far each ray goes before its first bad point."""
         count = len(self.directions)
         good = np.cumprod(is_good(self.grid).reshape(count, -1), axis=1).sum(axis=1)
-        low, high = np.append(0, RADII)[good], np.append(RADII, RADII[-1])[good]
+        low, high = np.append(0, self.radii)[good], np.append(self.radii, FAR)[good]
         for _ in range(refinements):
             width = (high - low) / 8
             inner = is_good(self.at(low[:, None] + width[:, None] * np.arange(1, 8))).reshape(count, -1)
@@ -117,13 +119,13 @@ class Reach:
         """The most that V reaches on each ray before the ray turns bad."""
         reach = rays.reach(self.is_good)
         heights = self.height(rays.at(reach[:, None] * np.linspace(0.02, 1, 50))).reshape(len(reach), -1)
-        on_grid = np.where(reach[:, None] >= RADII, self.height(rays.grid).reshape(len(reach), -1), 0)
+        on_grid = np.where(reach[:, None] >= rays.radii, self.height(rays.grid).reshape(len(reach), -1), 0)
         return np.nan_to_num(np.maximum(heights.max(axis=1), on_grid.max(axis=1)))
 
     @cached_property
     def level(self) -> float:
         rays, best, random = self.rays, UNLIMITED, self.system.random
-        for spread in (0.1, 0.02, 0.004, 0.0005, 0):
+        for spread in (0.2, 0.1, 0.05)[: 2 * len(self.system.offsets) - 3] + (0.02, 0.004, 0.0005, 0):
             peaks = self._peaks(rays)
             best, worst = min(best, peaks.min()), np.repeat(np.argsort(peaks)[:4], 16)
             nudges = spread * random.normal(size=(len(worst), rays.directions.shape[1]))
@@ -150,14 +152,18 @@ class Reach:
             level = rounded_down(part * self.level, digits)
             for fences in self._fences(part * self.level):
                 if self._reaches(fences, level):
-                    yield (level if self.scales[0] is e.ONE else level / self.scales[0]), fences
+                    yield (level if self.scales[0] is e.ONE else self._scaled(level)), fences
+
+    def _scaled(self, level: e.Expr) -> e.Expr:
+        top, bottom = self.system.plain.cleared(self.system.plain.normal(self.scales[0]))
+        return quotient(bottom * self.system.plain.normal(level), top)
 
     def _reaches(self, fences: tuple[e.Expr, ...], level: e.Expr) -> bool:
         """Whether V seems to be at the level or above wherever a ray meets a fence."""
         inside = e.all_of(*(e.compare(fence, "<=") for fence in fences))
         radii = self.rays.reach(lambda cloud: cloud.surely(self.system.plain, inside))
         edge = self.rays.at(radii[:, None])
-        return bool(((self.height(edge) >= (1 - 1e-5) * edge.value(level)) | (radii >= RADII[-1])).all())
+        return bool(((self.height(edge) >= (1 - 1e-5) * edge.value(level)) | (radii >= FAR)).all())
 
     def _fences(self, level: float) -> Iterator[tuple[e.Expr, ...]]:
         system, conjuncts = self.system, e.conjuncts(self.system.region)
@@ -168,7 +174,7 @@ class Reach:
         if sides:
             yield tuple(c.left - c.right if "<" in c.op else c.right - c.left for c in sides)
         edge = self.rays.directions * self.radii(level)[:, None]
-        for room in (1.01, 1.1) if 0 < abs(edge).max() < RADII[-1] / 2 else ():
+        for room in (1.01, 1.1) if 0 < abs(edge).max() < FAR / 2 else ():
             if is_algebraic:
                 yield (system.dynamics.distance - rounded_up(room**2 * (edge**2).sum(axis=1).max(), 3),)
             ends = [
@@ -177,7 +183,9 @@ class Reach:
                 for sign in (1, -1)
             ]
             yield tuple(side - rounded_up(room * end, 3) for side, end in ends if end > 0)
-        if not is_algebraic:
+        if not is_algebraic and not any(
+            isinstance(n, e.Call) and n.function in ("sin", "cos") for n in self.function.walk()
+        ):
             yield ()
 
     def growths(self, inside: Cloud, is_fenced: bool) -> Iterator[Growth]:
@@ -186,7 +194,7 @@ class Reach:
         names = tuple(self._gauge(inside, x, u) for x, u in zip(system.entries, system.offsets, strict=True))
         size = e.add(*(gauge(dynamics, x, name) for x, name in zip(system.entries, names, strict=True)))
         sizes = inside.value(size)
-        if is_fenced and (most := np.nanmax(sizes, initial=1e-9)) < RADII[-1]:
+        if is_fenced and (most := np.nanmax(sizes, initial=1e-9)) < FAR:
             yield names, e.ZERO, rounded_up(4 * most, 1)
         yield names, e.ONE, e.ZERO
         for scale in self.scales:
@@ -205,10 +213,6 @@ class Reach:
             if ratios[far].max(initial=0) <= 4 * ratios[~far].max(initial=1):
                 return name
         return "log"
-
-
-def has_functions(poly: Poly) -> bool:
-    return any(isinstance(node, e.Call) for node in poly.expr.walk())
 
 
 def _minor(matrix: list[list[Poly]], row: int, column: int) -> list[list[Poly]]:

@@ -28,6 +28,25 @@ def rounded_up(value: float, digits: int) -> e.Expr:
     return rounded_down(value * (1 - 1e-9) + float(unit), digits)
 
 
+def quotient(top: Poly, bottom: Poly) -> e.Expr:
+    """Written as a book would: one fraction, with whole coefficients and no leading minus inside."""
+    if not top:
+        return e.ZERO
+    (above, top), (below, bottom) = top.primitive(), bottom.primitive()
+    scale = Poly.number(above / below)
+    if len(top.terms) > 1 and (above / below).q == 1 and bottom.constant is not None:
+        return _positive_first(top * scale)
+    if above / below < 0 and any(c < 0 for c in top.terms.values()):
+        scale, top = -scale, -top
+    if above / below < 0 and scale.constant == above / below and any(c < 0 for c in bottom.terms.values()):
+        scale, bottom = -scale, -bottom
+    return scale.expr * _positive_first(top) / _positive_first(bottom)
+
+
+def _positive_first(poly: Poly) -> e.Expr:
+    return e.add(*(Poly({m: c}).expr for m, c in sorted(poly.ordered, key=lambda term: term[1] < 0)))
+
+
 class Family:
     """The linear combinations of some terms, and their rates over one denominator."""
 

@@ -15,7 +15,7 @@ from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.stability import squares, templates, unstable
 from derive.prove.stability.certify import Certifier
-from derive.prove.stability.cloud import Cloud, Opaque
+from derive.prove.stability.cloud import Cloud, Opaque, has_functions
 from derive.prove.stability.fit import fitted, linearised
 from derive.prove.stability.levels import UNLIMITED, Reach
 from derive.prove.stability.rounding import Family
@@ -62,13 +62,15 @@ class Search:
 
     def _refuted_at_once(self, budget: Budget) -> Verdict | None:
         budget.note("the linearisation")
-        for system in [System(self.model, self.claim, 1)] * self.is_sized + [self.system]:
+        for system in (
+            (System(self.model, self.claim, n) for n in (1, 2, 3, 5)) if self.is_sized else [self.system]
+        ):
             if verdict := self._refuted(unstable.at_the_point(system), budget):
                 return verdict
             if self.claim.within != "auto":
                 for period in (1,) if system.is_flow else (1, 2, 3, 4):
                     found = unstable.recurrent(system, period)
-                    self.resting = found if period == 1 else self.resting
+                    self.resting = found if period == 1 and system is self.system else self.resting
                     if verdict := self._refuted(unstable.repeating(system, found, period), budget):
                         return verdict
         return None
@@ -195,21 +197,28 @@ class Search:
         )
         starts = [r for r in ranked if r.poly.degree == 2 and all(isinstance(a, e.Ref) for a in r.poly.atoms)]
         can_grow = starts and not self.claim.lyapunov and not self.is_sized and len(system.instances) == 1
+        can_grow = can_grow and not any(map(has_functions, system.speeds))
         best = self._first((reach.function for reach in ranked), budget.share(0.4 if can_grow else 1), 0.6)
         proved = next((reach for reach in ranked if best and reach.function is best.found["V"]), None)
-        if not can_grow or (proved and proved.level >= UNLIMITED):
+        if best and proved and proved.level >= UNLIMITED:
+            return replace(
+                best, notes=("no limit to the region was found; without `within` the claim is global",)
+            )
+        if not can_grow:
             return best
         with suppress(OutOfTime, TooLarge):
-            for larger in reversed(self._enlarged(starts[0], proved or starts[0], budget.share(0.55))):
+            for larger in reversed(self._enlarged(starts[0], proved or starts[0], budget.share(0.45))):
                 with suppress(OutOfTime):
-                    if verdict := certifier.verdict(larger.function, budget.share(0.75)):
+                    if verdict := certifier.verdict(larger.function, budget.share(0.85)):
                         return verdict
         return best
 
     def _enlarged(self, start: Reach, proved: Reach, budget: Budget) -> list[Reach]:
         """Ever larger regions, by V of rising degree."""
         system, rays, found = self.system, self.certifier.rays, [proved]
-        for degree, part in ((2, 0.1), (4, 0.4), (6, 0.9)):
+        for degree, part in (
+            ((2, 0.1), (4, 0.4), (6, 0.9)) if len(system.offsets) < 3 else ((2, 0.2), (4, 0.8))
+        ):
             space = squares.Polynomials(system, degree)
             if budget.left <= 0 or not space.is_usable or len(space.atoms) > len(system.offsets):
                 break

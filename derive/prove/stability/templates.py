@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement
 
 from derive.calculus.poly import Poly, monomial_expr
+from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.prove.stability.system import System
@@ -95,11 +96,14 @@ def integrals(system: System) -> list[e.Expr]:
             found.append(_ANTIDERIVATIVES[part.function](part.args[0]))
         elif len(part.free) == 1 and not part.names and system.is_flow:
             found.append(_antiderivative(system, part, *part.free) or e.ZERO)
-    for bound in system.bounds:
-        if bound.op in ("<", ">"):
-            gap = bound.left - bound.right if bound.op == ">" else bound.right - bound.left
-            found.append(-e.call("log", system.algebra.normal(gap).expr))
-    return [term for term in dict.fromkeys(_flattened(system, term) for term in found) if term.free]
+    flat = (_flattened(system, term) for term in found)
+    return [term for term in dict.fromkeys([*flat, *barriers(system)]) if term.free]
+
+
+def barriers(system: System) -> list[e.Expr]:
+    """Terms that grow without bound at an open end of the domain."""
+    gaps = (oriented(system.algebra, bound) for bound in system.bounds if bound.op in ("<", ">"))
+    return [_flattened(system, -e.call("log", gap.expr)) for gap in gaps]
 
 
 def _with_parameters(system: System, terms: list[e.Expr]) -> Iterator[list[e.Expr]]:
@@ -116,7 +120,8 @@ def bases(system: System, is_long: bool) -> Iterator[list[e.Expr]]:
 
     def families() -> Iterator[list[e.Expr]]:
         if not is_long:
-            yield squares
+            walls = [] if system.claim.within else barriers(system)
+            yield [*walls, *(square for square in squares if all(square.free != w.free for w in walls))]
         special = integrals(system)
         if is_long:
             yield [*quadratic, *special, *(e.call("log", 1 + square) for square in squares)]
