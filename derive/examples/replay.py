@@ -8,7 +8,7 @@ from flint import ctx
 from derive.examples.judge import Judge
 from derive.examples.results import ExampleResult
 from derive.examples.script import Scene, scenes_of
-from derive.examples.solution import worked_stage
+from derive.examples.solution import worked_solution
 from derive.examples.truth import Truth, find_truth
 from derive.examples.working import Working, working_of
 from derive.model.model import Example, Model
@@ -23,7 +23,7 @@ def validate(model: Model) -> None:
         scenes_of(model, example)
 
 
-def exact_replay(scenes: tuple[Scene, ...]) -> tuple[Truth, list[Working]]:
+def _exact_replay(scenes: tuple[Scene, ...]) -> tuple[Truth, list[Working]]:
     """The true course, and each stage's formulas."""
     made = {model: working_of(model, scenes) for model in dict.fromkeys(scene.model for scene in scenes)}
     workings = [made[scene.model] for scene in scenes]
@@ -35,19 +35,19 @@ def replay_example(model: Model, example: Example, backend: str = "numpy") -> Ex
     from derive.examples.floating import compare_code
 
     started = time.perf_counter()
-    truth, workings = exact_replay(scenes_of(model, example))
+    truth, workings = _exact_replay(scenes_of(model, example))
     longest = max((each.significant_digits for each in truth.findings), default=0)
     digits = min(max(longest + 1, LEAST_DIGITS), MOST_DIGITS)
     with ctx.workprec(DIAGNOSIS_BITS):
         checked = Judge(truth, workings, digits).checked()
     with ctx.workprec(truth.precision):
         generated, differences = compare_code(truth, workings, backend)
-        solution = [worked_stage(course, workings[n], digits) for n, course in enumerate(truth.courses)]
+        solution = worked_solution(truth.courses, workings, digits)
     return ExampleResult(
         example.id,
         tuple(replace(value, generated=generated.get(printed)) for printed, value in checked.items()),
         tuple(differences),
-        tuple(solution),
+        solution,
         truth.failure,
         truth.doubt,
         example.title,

@@ -18,6 +18,7 @@ from derive.model.model import Model
 
 # Which values are rounded before they are used again.
 ROUNDED = ("named", "named and state", "state", "all")
+FIRST_STEP_WORK = 20  # the first step, and recording a tape, cost as much as so many later ones
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Retracer:
         rows = [evaluated(row) for row in scene.rows]
         point, stepper = _moved(point, rows[0]), Stepper(point, scene)
         changes = point.assigned(point.model.steps[scene.step])
+        self.work += FIRST_STEP_WORK * sum(map(len, changes.values()))
         if stage > reading.origin and point.printed:
             for each in self._copied(reading, stage - 1):
                 match each.quantity:

@@ -1,7 +1,8 @@
 """The answer sheet: each formula with its numbers put in, and a table of the steps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -157,7 +158,22 @@ def _columns(course: Course, model: Model) -> list[Column]:
     return [*data, *columns(n for n in named if n in read)[-room:], *state, *after]
 
 
-def worked_stage(course: Course, working: Working, digits: int) -> WorkedStage:
+def worked_solution(
+    courses: Sequence[Course], workings: Sequence[Working], digits: int
+) -> tuple[WorkedStage, ...]:
+    stages: list[WorkedStage] = []
+    for course, working in zip(courses, workings, strict=False):
+        stage = _worked_stage(course, working, digits)
+        if stages and stage.steps:
+            # What the stage before has just worked out is not worked out again.
+            first, *later = stage.steps
+            lines = tuple(line for line in first.lines if line not in stages[-1].lines)
+            stage = replace(stage, steps=(replace(first, lines=lines), *later))
+        stages.append(stage)
+    return tuple(stages)
+
+
+def _worked_stage(course: Course, working: Working, digits: int) -> WorkedStage:
     scene = course.scene
     sheet = Sheet(working, scene.sizes, course.end, digits)
     for each in sorted(scene.printed, key=working.depth):

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import dropwhile
@@ -69,6 +70,13 @@ class Table:
     def floats(self, columns: Sequence[int] | None = None) -> Any:
         import numpy as np
 
+        # Most large files are plain, and then numpy's own reading is check enough.
+        if self.delimiter != ";":
+            with suppress(ValueError):
+                rows = self._cells(columns)
+                array = np.array(rows, dtype=float)
+                if np.isfinite(array).all() and not any("_" in "".join(row) for row in rows):
+                    return array
         rows = self._numerals(columns)
         try:
             array = np.array(rows, dtype=float)
@@ -78,10 +86,13 @@ class Table:
             raise InputError("a number is too large for floating point", self.place(row))
         return array
 
+    def _cells(self, columns: Sequence[int] | None) -> list[list[str]]:
+        return [[row[column] for column in columns or range(self.width)] for row in self.rows]
+
     def _numerals(self, columns: Sequence[int] | None) -> list[list[str]]:
         """The cells, checked, and spelled as Python spells numbers."""
         chosen = range(self.width) if columns is None else columns
-        rows = [[row[column] for column in chosen] for row in self.rows]
+        rows = self._cells(chosen)
         spelled = {cell: _spelled(cell) for cell in dict.fromkeys(c for row in rows for c in row)}
 
         def refusal(cell: str, cause: str) -> InputError:
@@ -289,7 +300,7 @@ class ArrayTable(Table):
         return np.asarray(self.rows, float)[:, slice(None) if columns is None else list(columns)]
 
     def _numerals(self, columns: Sequence[int] | None) -> list[list[str]]:
-        return [[str(row[column]) for column in columns or range(self.width)] for row in self.rows]
+        return [list(map(str, row)) for row in self._cells(columns)]
 
 
 def _array_table(path: Path) -> Table:

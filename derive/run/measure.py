@@ -43,9 +43,10 @@ class Measure:
                 each = replace(each, indices=(POINT, *each.indices), body=spread(each.body))
                 moving.add(each.name)
             definitions[each.name] = each
-        self._moving, self._symbols = moving, symbols | {AXIS: Symbol(AXIS, is_size=True)}
+        self._moving = moving
+        self._model = Model(model.name, symbols | {AXIS: Symbol(AXIS, is_size=True)}, definitions)
         self._uses_index = [not model.reach(expr).isdisjoint(self._indices) for expr in exprs]
-        self._generated = Generated(Model(model.name, self._symbols, definitions))
+        self._generated = Generated(self._model)
 
     def __call__(self, values: Mapping[str, Any], points: Mapping[str, Any]) -> list[Any]:
         """An array for each expression, whose first axis runs over the points, or has length 1."""
@@ -58,12 +59,23 @@ class Measure:
             found.append(np.concatenate([self._value(name, values, each) for each in blocks]))
         return found
 
+    def _filled(self, name: str, sizes: Mapping[str, Any], entry: float) -> Any:
+        return np.full([sizes.get(str(axis), axis) for axis in self._model.shape_of(name)], entry)
+
     def _value(self, name: str, values: Mapping[str, Any], points: dict[str, Any]) -> Any:
         known = {**values, **points, **{index: points[index][0] for index in self._indices}}
         known[AXIS] = len(next(iter(points.values()))) if points else 1
         for key in map(str, self._generated.parameters("definition", name).values()):
             if key not in known:  # it only carries a size
-                known[key] = np.zeros([known.get(str(axis), axis) for axis in self._symbols[key].shape])
-        with np.errstate(all="ignore"):
-            value = np.asarray(self._generated.call("definition", name, known), float)
+                known[key] = self._filled(key, known, 0.0)
+        try:
+            with np.errstate(all="ignore"):
+                value = np.asarray(self._generated.call("definition", name, known), float)
+        except np.linalg.LinAlgError:
+            # One singular matrix must not cost the other points their values.
+            if name in self._moving and known[AXIS] > 1:
+                halves = (slice(known[AXIS] // 2), slice(known[AXIS] // 2, None))
+                parts = ({each: rows[half] for each, rows in points.items()} for half in halves)
+                return np.concatenate([self._value(name, values, part) for part in parts])
+            value = self._filled(name, known, np.nan)
         return value if name in self._moving else value[None]

@@ -24,7 +24,7 @@ from derive.run.settings import option
 from derive.run.start import Start, as_floats
 
 FINE, STREAMS, ARROWS = 241, 41, 19
-LARGEST = 1e100
+LARGEST, RUNAWAY = 1e100, 1000
 FIELD, LEVELS, REGION, EDGE, PATH = "#9aa3ad", "#2c6fb3", "#d5eed8", "#2e7d3c", "#c8372d"
 
 
@@ -68,6 +68,15 @@ def attraction_of(claim: Claim, verdict: Verdict, start: Start) -> Attraction | 
     at = {n: as_floats(claim.at[n]) if n in claim.at else np.zeros(start.shape(n)) for n in start.targets}
     fences = verdict.evidence.fences if isinstance(verdict.evidence, Lyapunov) else ()
     return Attraction(function, level if claim.within else None, at, fences)
+
+
+def _in_view(path: Any, region: Any | None) -> Any:
+    """A path that runs away is cut off, so that it does not dwarf the rest."""
+    distances = np.abs(path - path[0]).max(axis=1)
+    if region is not None:
+        return path[distances <= 1.5 * np.abs(region - path[0]).max()]
+    usual = np.median(distances)
+    return path[distances <= 4 * usual] if distances.max() > RUNAWAY * usual > 0 else path
 
 
 class Portrait:
@@ -117,7 +126,7 @@ class Portrait:
         figure = Figure(figsize=(6, 5.4))
         panel = figure.subplots()
         keys: list[Any] = []
-        points = [] if path is None else [path[np.abs(path).max(axis=1) < LARGEST]]
+        points = []
         attraction, level, centre = self._attraction, None, None
         if attraction:
             centre = np.array([attraction.centre[each.name][each.position] for each in self._axes])
@@ -126,6 +135,9 @@ class Portrait:
                 points.append(self._extent(centre, level))
             else:
                 points.append(centre + np.array([[-1.5, -1.5], [1.5, 1.5]]) * (path is None))
+        if path is not None:
+            path = np.clip(path, -LARGEST, LARGEST)
+            points.append(_in_view(path, points[0] if level is not None else None))
         window = window_around(np.concatenate(points), 0.25)
         if level is not None:
             keys += self._draw_region(panel, window, centre, level)
@@ -141,8 +153,8 @@ class Portrait:
         if path is not None:
             marker = "" if self._start.is_flow else "."
             label = "simulated path" + " (a projection)" * (not self._is_whole)
-            keys += panel.plot(*points[0].T, color=PATH, marker=marker, linewidth=1.3, zorder=4, label=label)
-            keys += panel.plot(*points[0][:1].T, "o", color=PATH, fillstyle="none", zorder=4, label="start")
+            keys += panel.plot(*path.T, color=PATH, marker=marker, linewidth=1.3, zorder=4, label=label)
+            keys += panel.plot(*path[:1].T, "o", color=PATH, fillstyle="none", zorder=4, label="start")
         low, high = window
         panel.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         panel.set(xlabel=self._axes[0].label, ylabel=self._axes[1].label)
@@ -156,7 +168,7 @@ class Portrait:
         lifted = np.where(inside | (heights >= level), np.clip(heights, 0, 2 * level), 2 * level)
         panel.contourf(grid.x, grid.y, lifted, [-level, level], colors=REGION)
         panel.contour(grid.x, grid.y, lifted, [level], colors=EDGE, linewidths=1.3)
-        shown = f"{level:.4g}" if float(f"{level:.4g}") == level else f"about {level:.4g}"
+        shown = f"{level:g}" if float(f"{level:g}") == level else f"about {level:.4g}"
         patch = Patch(facecolor=REGION, edgecolor=EDGE, label=f"proved region of attraction, V < {shown}")
         return [patch, self._draw_levels(panel, grid, lifted, level * np.array([0.05, 0.2, 0.45, 0.7]))]
 

@@ -44,7 +44,8 @@ def trained(slip):
 )
 def test_a_slip_in_back_propagation_is_named(replay, slip, words):
     values = ", ".join(f"{name} = {value}" for name, value in START.items())
-    stage = f'set = {{ {values} }}\napply = "train"\ntimes = 2\nexpect = {{ U = {trained(slip).round(7).tolist()} }}'
+    printed = trained(slip).round(7).tolist()
+    stage = f'set = {{ {values} }}\napply = "train"\ntimes = 2\nexpect = {{ U = {printed} }}'
     wrong = [v for v in replay(stage, extends="sized/backprop-sigmoid").values if v.verdict == "mismatch"]
     assert wrong and all(words in value.slip for value in wrong)
 

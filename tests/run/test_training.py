@@ -160,3 +160,13 @@ def test_bad_input_is_refused_and_nothing_is_written(case, options, message):
     with pytest.raises(InputError, match=message):
         run(model, Settings(**{"data": "and.csv", "values": {"eta": 1}, "out": "w.npz", **options}))
     assert sorted(path.name for path in Path().iterdir()) == ["and.csv", "xor.csv"]
+
+
+def test_a_singular_matrix_costs_only_its_own_row():
+    from derive.model.load import parse_expression
+    from derive.run.measure import Measure
+
+    model = model_of('[symbols]\n"A[1,1]" = "sample"\n"b[1]" = "real"')
+    measure = Measure(model, [parse_expression(model, "solve(A, b)[1]")], ["A"])
+    (found,) = measure({"b": np.ones(1)}, {"A": np.array([2.0, 0, 4]).reshape(3, 1, 1)})
+    assert np.array_equal(found, [0.5, np.nan, 0.25], equal_nan=True)
