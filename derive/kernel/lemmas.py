@@ -81,8 +81,6 @@ LEMMAS = {
         "invertible(A) and sum(A[i,j]*y[j], j) == x[i]",
         "solve(A, x)[i] == y[i]",
     ),
-    "squaring": Row("compare the squares", "a >= 0 and a^2 >= b^2", "a >= b"),
-    "squaring-strictly": Row("compare the squares", "a >= 0 and a^2 > b^2", "a > b"),
     "integer-gap": Row("no integer lies between 0 and 1", "integer(u)", "u <= 0 or u >= 1"),
     **{name: Row(*row) for name, row in ELEMENTARY.items()},
 }

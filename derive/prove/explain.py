@@ -22,7 +22,6 @@ _LEMMA_METHODS = {
     "sum": "term by term",
     "integer": "cases",
     "solution": "linear algebra",
-    "squaring": "squaring",
 }
 
 

@@ -31,7 +31,7 @@ def by_squaring(search: Search, context: Context, goal: e.Expr) -> s.Step | None
             if premise in search.used or seems_false(context, premise, search.budget):
                 continue
             if proof := search.deeper().using(premise).prove_within(0.5, context, premise):
-                name = "squaring" if form.op == ">=" else "squaring-strictly"
+                name = "square-weak-order" if form.op == ">=" else "square-order"
                 fact = s.Fact(bound, s.Lemma(name, (("a", a), ("b", b)), proof))
                 return combine(context, goal, search.at_effort(0).budget, [fact])
     return None

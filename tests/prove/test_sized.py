@@ -21,7 +21,9 @@ from derive.prove.refute.problem import Problem, reached_symbols
 from derive.prove.refute.sampling import sampled_points
 from tests.models import CASES
 
-FILES = sorted([*(CASES / "sized").glob("*.toml"), *(CASES / "further").glob("*.toml")])
+FILES = [
+    path for folder in ("sized", "further", "toolbox") for path in sorted((CASES / folder).glob("*.toml"))
+]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -67,7 +67,13 @@ def _added_up(context: Context, pointwise: Pointwise, atoms: Sequence[e.Expr]) -
     side, is_equation = oriented(algebra, fact.formula), fact.formula.op == "=="
     leads = [lead for monomial, _ in side.ordered if (lead := varying_part(monomial, indices)) != UNIT]
     quotients = (quotient(m, lead) for m in summands(context, atoms, indices) for lead in leads)
-    for multiplier in map(monomial_expr, dict.fromkeys(q for q in quotients if q is not None)):
+    multipliers = [q for q in quotients if q is not None]
+    if UNIT in side.terms and any(isinstance(atom, e.Sum) for atom in side.atoms):
+        # A bound on a row's sum can stand in for the 1 before any plain summand.
+        multipliers += [
+            m for m in summands(context, atoms, indices) if not any(isinstance(a, e.Sum) for a, _ in m)
+        ]
+    for multiplier in map(monomial_expr, dict.fromkeys(multipliers)):
         possible = algebra.signs(multiplier)
         if is_equation or not possible >= {-1, 1}:
             is_strict = 0 not in possible | e.SIGNS[fact.formula.op]
