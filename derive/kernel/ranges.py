@@ -1,6 +1,6 @@
 """`find` claims: a condition that can be met and is sufficient, and perhaps necessary too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from derive.calculus.conditions import conditions_of
@@ -52,18 +52,18 @@ def _others(model: Model, claim: Claim) -> set[str]:
     return set(model.symbols) - {claim.find, *claim.in_terms_of}
 
 
-def setting(model: Model, claim: Claim) -> Context:
+def setting(model: Model, claim: Claim, sizes: Mapping[str, int] | None = None) -> Context:
     """Givens about the condition's own symbols count as part of their domain."""
     free = _others(model, claim) - {*claim.fixed, *claim.sizes}
     own = (given for given in claim.given if free.isdisjoint(depends_on(model, given)))
-    return assuming(Context.of(model, claim), *own)
+    return assuming(Context.of(model, replace(claim, sizes={**claim.sizes, **(sizes or {})})), *own)
 
 
 def failing(model: Model, claim: Claim, failure: Failure) -> Iterator[Obligation]:
     values, others, conditions = dict(failure.values), _others(model, claim), conditions_of(model)
     require(values.keys() <= others - {*claim.fixed, *claim.sizes}, "a symbol is not free to choose")
     sizes = {n: int(v.value) for n, v in values.items() if model.symbols[n].is_size and isinstance(v, e.Num)}
-    chosen = context = assuming(setting(model, replace(claim, sizes={**claim.sizes, **sizes})), failure.case)
+    chosen = context = assuming(setting(model, claim, sizes), failure.case)
     admitted = []
     for name, value in values.items():
         symbol, array = model.symbols[name], value if isinstance(value, e.Array) else e.Array((), value)

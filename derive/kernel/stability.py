@@ -66,7 +66,7 @@ class Lyapunov(ByTheorem):
             # Over a compact set of samples, V falls by a margin that no sequence of them can wear away.
             domain = model.symbols[name].domain
             is_compact = domain.values or {op for op, _ in domain.bounds} == {"<=", ">="}
-            require(is_compact, f"the sample `{name}` needs a closed, bounded domain")
+            require(is_compact and not domain.definite, f"the sample `{name}` needs a closed, bounded domain")
             require(not self.vanishing, "LaSalle's principle does not apply to a step with samples")
         return Theorem(
             "LaSalle's invariance principle" if self.vanishing else "Lyapunov's theorem",
