@@ -57,7 +57,7 @@ class Calculus:
         return plain if self.graph.is_primal(expr) else self._fold(plain)
 
     def written_out(self, expr: Expr) -> Expr:
-        """The same value in the author's names alone. Unlike `expr`, it is safe to put values in for a real variable."""
+        """The same value in the author's names alone, in which a real variable can safely be given a value."""
         return self.graph.explicit(self.graph.plain(expr))
 
     def _definition(self, name: str) -> Definition:

@@ -112,9 +112,9 @@ class Conditions:
                 return at(Array(derived.indices, of(derived.body)), subs)
             case Apply(name, order, args) if name in self.model.definitions:
                 function = self.model.definitions[name]
-                inside = Array(function.indices, self.calculus.written_out(of(function.body)))
+                of_body = Array(function.indices, self.calculus.written_out(of(function.body)))
                 slope = of(self.calculus.graph.plain(expr)) if order and with_derivatives else TRUE
-                return all_of(of(*args), self.exposed(at(inside, args)), self._explicit(slope))
+                return all_of(of(*args), self.exposed(at(of_body, args)), self._explicit(slope))
             case Pow(base, exponent):
                 return all_of(of(base, exponent), _power_domain(base, exponent))
             case Call(name, args):
@@ -215,7 +215,7 @@ class Conditions:
     def _smooth_pieces(self, expr: Where, moving: Moving) -> Expr:
         """Either no comparison is at its threshold, or the branches meet there in value and in every slope."""
         condition = self.exposed(self._explicit(expr.condition))
-        clear = []
+        clear: list[Expr] = []
         for node in _comparisons(condition):
             if self._moves(plain := self.calculus.graph.plain(node), moving):
                 if not isinstance(node, Cmp):
@@ -227,7 +227,7 @@ class Conditions:
         then, otherwise = self._smooth(expr.then, moving), self._smooth(expr.otherwise, moving)
         gap = expr.then - expr.otherwise
         if isinstance(moving, Var):
-            slopes = [compare(partial(self.model, gap, moving), "==")]
+            slopes: list[Expr] = [compare(partial(self.model, gap, moving), "==")]
         else:
             entries = [Ref(n, fresh(self.model.shape_of(n), names_in(gap))) for n in sorted(moving)]
             slopes = [

@@ -92,8 +92,8 @@ def _lower_power(algebra: Algebra, atom: e.Expr, exponent: int) -> Poly | None:
     """`atom ** exponent` with a lower power of the atom, if there is such a form."""
     if (values := finite_values(algebra, atom)) and exponent >= len(values):
         vanishing = fmpq_poly([1])
-        for value in values:
-            vanishing *= fmpq_poly([-value, 1])
+        for root in values:
+            vanishing *= fmpq_poly([-root, 1])
         return of_one_atom(atom, fmpq_poly([0, 1]) ** exponent % vanishing)
     if exponent == 1:
         return None

@@ -135,12 +135,12 @@ def _log(algebra: Algebra, u: Poly) -> Poly | None:
         below, denominators = algebra.cleared(u)[1].factors
         content, factors = content / below, [*factors, *((factor, -k) for factor, k in denominators)]
     parts = []
-    for factor, exponent in factors:
+    for factor, times in factors:
         if (possible := algebra.signs(factor.expr)) not in ({1}, {-1}):
             return None
         if possible == {-1}:
-            factor, content = -factor, content * (-1) ** abs(exponent)
-        parts.append((factor, exponent))
+            factor, content = -factor, -content if times % 2 else content
+        parts.append((factor, times))
     if content <= 0 or (content == 1 and len(parts) == 1 and parts[0][1] == 1):
         return None
     return Poly.sum(call(algebra, "log", [part]).scaled(k) for part, k in ((Poly.number(content), 1), *parts))

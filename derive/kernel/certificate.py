@@ -123,7 +123,7 @@ def _kinds(base: type[Node] = Node) -> dict[str, type[Node]]:
 @cache
 def _field_types(kind: type[Node]) -> Any:
     hints = get_type_hints(kind)
-    return tuple[tuple(hints[name] for name in kind.__match_args__)]  # type: ignore[misc]
+    return tuple[tuple(hints[name] for name in kind.field_names)]  # type: ignore[misc]
 
 
 def _nodes(rows: list[list[Any]]) -> list[Node]:

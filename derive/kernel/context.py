@@ -37,7 +37,7 @@ class Context:
     @staticmethod
     def of(model: Model, claim: Claim) -> Context:
         """Knowing the symbols' domains and what the claim sets, but not yet its givens."""
-        least, values = model.least_sizes(claim.formulas), {}
+        least, values = model.least_sizes(claim.formulas), dict[e.Expr, e.Expr]()
         if claim.fixed and (
             broken := with_rising_precision(lambda: broken_domain(point_of(model, claim.fixed)))
         ):

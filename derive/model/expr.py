@@ -226,8 +226,9 @@ SIGNS = {
 }
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
-TRUE, FALSE = And(()), Or(())
-ZERO, ONE, MINUS_ONE, HALF = Num(Fraction(0)), Num(Fraction(1)), Num(Fraction(-1)), Num(Fraction(1, 2))
+TRUE: Expr = And(())
+FALSE: Expr = Or(())
+ZERO, ONE, MINUS_ONE, HALF = (Num(Fraction(value)) for value in ("0", "1", "-1", "1/2"))
 PI = Call("pi", ())
 
 

@@ -18,7 +18,7 @@ class _Shared(type):
         node = _shared.get(identity)
         if node is None:
             node = object.__new__(cls)  # type: ignore[arg-type]
-            node.__dict__.update(zip(node.__match_args__, fields, strict=True), fields=fields)
+            node.__dict__.update(zip(node.field_names, fields, strict=True), fields=fields)
             _shared[identity] = node
         return node
 
@@ -28,10 +28,11 @@ class Node(metaclass=_Shared):
     """Subclasses list their fields as annotations, and are built with positional arguments."""
 
     fields: ClassVar[tuple[Any, ...]]
+    field_names: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        inherited = getattr(cls, "__match_args__", ())
-        type.__setattr__(cls, "__match_args__", (*inherited, *get_annotations(cls)))
+        cls.field_names = (*cls.field_names, *get_annotations(cls))
+        type.__setattr__(cls, "__match_args__", cls.field_names)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("nodes are immutable")

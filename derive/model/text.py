@@ -2,6 +2,7 @@
 
 from decimal import Context, Decimal
 from fractions import Fraction
+from itertools import pairwise
 
 from derive.model.binding import readable
 from derive.model.expr import (
@@ -54,7 +55,7 @@ def decimal_text(value: Fraction) -> str:
 
 def as_fraction(expr: Expr) -> tuple[bool, list[Expr], list[Expr]]:
     """A term as printers need it: whether it is negative, the factors above the bar, and those below."""
-    negative, above, below = False, [], []
+    negative, above, below = False, list[Expr](), list[Expr]()
     for factor in expr.factors if isinstance(expr, Mul) else (expr,):
         match factor:
             case DecimalNum(value):
@@ -74,9 +75,7 @@ def as_fraction(expr: Expr) -> tuple[bool, list[Expr], list[Expr]]:
 def is_chain(parts: tuple[Expr, ...]) -> bool:
     """Whether the conjuncts read as `a == b <= c`."""
     links = [part for part in parts if isinstance(part, Cmp)]
-    return len(links) == len(parts) > 1 and all(
-        a.right is b.left for a, b in zip(links, links[1:], strict=False)
-    )
+    return len(links) == len(parts) > 1 and all(a.right is b.left for a, b in pairwise(links))
 
 
 def is_whole(array: Expr) -> bool:
@@ -179,4 +178,4 @@ def _write_atom(expr: Expr) -> str:
             return f"{type(expr).__name__.lower()}({_at(body, OR)}, {rule})"
         case Holds(quality, subject):
             return f"{quality}({_at(subject, OR)})"
-    return {TRUE: "true", FALSE: "false"}[expr]  # type: ignore[index]
+    return {TRUE: "true", FALSE: "false"}[expr]

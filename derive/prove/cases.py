@@ -32,11 +32,9 @@ def _as_written(context: Context, goal: e.Expr, switch: e.Cmp) -> e.Cmp:
     """The same threshold in the author's words, where those can be found."""
     wanted = context.algebra.difference(switch).primitive()[1]
     for node in written_nodes(context, goal, *context.facts):
-        for candidate in (
-            _switch(part) for part in (node.condition.walk() if isinstance(node, e.Where) else [node])
-        ):
-            is_own = candidate is node and not isinstance(node, e.Call)
-            if candidate and not is_own and candidate.free <= switch.free:
+        if isinstance(node, e.Where | e.Call):
+            parts = node.condition.walk() if isinstance(node, e.Where) else [node]
+            for candidate in (c for c in map(_switch, parts) if c and c.free <= switch.free):
                 if context.algebra.difference(candidate).primitive()[1] == wanted:
                     return candidate.map(lambda side: explicit(context, side))
     return switch
@@ -106,9 +104,9 @@ def forced_split(search: Search, context: Context, goal: e.Expr) -> e.Or | None:
     atoms = atoms_of(context, [goal])
     for condition in (node for node in inner_nodes(atoms) if isinstance(node, e.Where)):
         tested = atoms_of(context, [condition.condition])
-        if tested and all(finite_values(context.algebra, atom) for atom in tested):
-            if found := _first(search, _splits(context, goal, tested, e.Ref)):
-                return found
+        is_finite = all(finite_values(context.algebra, atom) for atom in tested)
+        if is_finite and (found := _first(search, _splits(context, goal, tested, e.Ref))):
+            return found
     is_conditional = any(isinstance(node, e.Where) for node in inner_nodes(atoms))
     return _first(search, _splits(context, goal, atoms, (e.Where, e.Call))) if is_conditional else None
 

@@ -60,8 +60,8 @@ def _equations(context: Context, goal: e.Expr) -> Iterator[e.Expr]:
         for poly in equalities:
             for atom in sorted(poly.atoms, key=lambda a: not isinstance(a, e.Var)):
                 is_wanted = atom in nested or finite_values(algebra, atom) or context.model.axis_of(atom)
-                if is_wanted and not isinstance(atom, e.Where) and (value := solved_for(poly, atom)):
-                    yield e.Cmp("==", atom, value)
+                if is_wanted and not isinstance(atom, e.Where) and (solved := solved_for(poly, atom)):
+                    yield e.Cmp("==", atom, solved)
 
 
 def _substitution(context: Context, goal: e.Expr) -> tuple[e.Expr, Context] | None:
@@ -93,7 +93,7 @@ def _instances(context: Context, goal: e.Expr) -> list[Known]:
     generals = [
         (fact, proof) for fact, proof in general_facts(context, goal) if all(v.axis for v in fact.vars)
     ]
-    spoken, found = positions(context, goal) if generals else {}, []
+    spoken, found = positions(context, goal) if generals else {}, list[Known]()
     for general, proof in generals:
         choices = product(*(positions_on(context, v.axis, spoken) for v in general.vars))
         for subs in islice(choices, _MAX_INSTANCES):

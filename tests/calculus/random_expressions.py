@@ -114,7 +114,8 @@ class Writer:
                 *(self.condition(indices, 0) for _ in "ab")
             )
         if self.random.random() < 0.3:
-            return f"{choose([*indices, 'k'])} {choose(['==', '==', '!=', '<'])} {choose([*indices, 'k', 'l', 'q', '1', '2'])}"
+            other = choose([*indices, "k", "l", "q", "1", "2"])
+            return f"{choose([*indices, 'k'])} {choose(['==', '==', '!=', '<'])} {other}"
         return f"{self.value(indices, depth)} {choose(list(e.SIGNS))} {choose(['0', '1', self.value(indices, 0)])}"
 
     def value(self, indices, depth):
@@ -134,7 +135,10 @@ class Writer:
                     f"sum({self.value({**indices, index: axis}, depth - (chance < 0.15))}, {index} in {axis})"
                 )
         if chance < 0.35:
-            return f"where({self.condition(indices, depth - 2)}, {self.value(indices, depth - 1)}, {choose(['0', self.value(indices, 0)])})"
+            otherwise = choose(["0", self.value(indices, 0)])
+            return (
+                f"where({self.condition(indices, depth - 2)}, {self.value(indices, depth - 1)}, {otherwise})"
+            )
         if chance < 0.5 and self.operators:
             by = self.entry(choose(list(self.shapes)), indices)
             forms = [

@@ -107,7 +107,9 @@ def _pairings(
     """Each pairing that occurs, with candidates for its vectors."""
     sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
     matrices = semidefinite_matrices(context, atoms)
-    shapes = [(v.axis,) for atom in sums for v in atom.vars] + [(m.vars[0].axis,) for m in matrices]
+    shapes: list[tuple[e.Axis, ...]] = [(v.axis,) for atom in sums for v in atom.vars] + [
+        (m.vars[0].axis,) for m in matrices
+    ]
     shapes += [tuple(sorted((v.axis for v in atom.vars), key=str)) for atom in sums if len(atom.vars) == 2]
     spoken = positions(context, goal)
     for axes in dict.fromkeys(shapes):
@@ -137,11 +139,10 @@ def _sides(context: Context, pairing: Pairing, sums: Sequence[e.Sum]) -> Iterato
             for monomial in (
                 m for chosen in placements(atom, both) for m in view(context, atom, chosen, both).terms
             ):
-                if (rest := quotient(monomial, varying_part(entry, both))) is not None:
-                    if (side := varying_part(rest, pairing.indices)).isdisjoint(
-                        varying_part(rest, pairing.others)
-                    ):
-                        yield monomial_expr(side)
+                rest = quotient(monomial, varying_part(entry, both))
+                side = varying_part(rest or UNIT, pairing.indices)
+                if rest is not None and side.isdisjoint(varying_part(rest, pairing.others)):
+                    yield monomial_expr(side)
 
 
 class Lifting:

@@ -99,7 +99,9 @@ def log_sum_facts(context: Context, goal: e.Expr) -> Iterator[s.Fact]:
             for sub in positions(context, goal).get(axis, ()):
                 arguments = (("x", e.Array(indices, x)),)
                 general = instantiate("log-of-a-term", dict(arguments))[1]
-                assert isinstance(general, e.Forall) and isinstance(special := at(general, [sub]), e.Cmp)
+                assert isinstance(general, e.Forall)
+                special = at(general, [sub])
+                assert isinstance(special, e.Cmp)
                 yield s.Fact(
                     special, s.Instance(general, (sub,), s.Lemma("log-of-a-term", arguments, s.EVIDENT))
                 )

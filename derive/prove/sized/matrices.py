@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 from derive.calculus.poly import NOTHING, Poly, from_flint, to_flint
 from derive.kernel import steps as s
@@ -68,11 +69,14 @@ def _linear_solution(columns: list[Poly], target: Poly, index: e.Var) -> list[e.
     rows: dict[object, list[Poly]] = {}
     for place, poly in enumerate([*columns, target]):
         for monomial, coefficient in poly.ordered:
-            row = rows.setdefault(part := varying_part(monomial, [index]), [NOTHING] * (len(columns) + 1))
-            row[place] += Poly({monomial - part: coefficient})
+            part = varying_part(monomial, [index])
+            rows.setdefault(part, [NOTHING] * (len(columns) + 1))[place] += Poly(
+                {monomial - part: coefficient}
+            )
     atoms, flat = to_flint([entry for row in rows.values() for entry in row])
     width = len(columns) + 1
-    remaining, pivots = [flat[n : n + width] for n in range(0, len(flat), width)], {}
+    remaining = [flat[n : n + width] for n in range(0, len(flat), width)]
+    pivots: dict[int, list[Any]] = {}
     for column in range(len(columns)):
         if pivot := next((row for row in remaining if row[column] != 0), None):
             remaining.remove(pivot)
@@ -81,7 +85,7 @@ def _linear_solution(columns: list[Poly], target: Poly, index: e.Var) -> list[e.
             pivots[column] = pivot
     if any(row[-1] != 0 for row in remaining):
         return None
-    scalars = [e.ZERO] * len(columns)
+    scalars: list[e.Expr] = [e.ZERO] * len(columns)
     for column, row in pivots.items():
         common = row[-1].gcd(row[column])
         scalars[column] = (
@@ -104,8 +108,8 @@ def _guesses(
     plain = sorted(
         {Poly.monomial(m).expr for m in entries if not _solves(Poly.monomial(m).expr)}, key=lambda v: v.key
     )
-    solutions = [e.Solve(other.matrix, other.vector, j) for other in others]
-    for basis in filter(None, (solutions, [*solutions, *plain[:5]])):
+    solutions: list[e.Expr] = [e.Solve(other.matrix, other.vector, j) for other in others]
+    for basis in (basis for basis in (solutions, solutions + plain[:5]) if basis):
         images = [algebra.normal(e.Sum((j,), at(wanted.matrix, (i, j)) * vector)) for vector in basis]
         polys = [
             _without_solves(search, context, goal, poly, i)

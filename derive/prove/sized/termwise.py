@@ -1,6 +1,7 @@
 """Term by term: write the goal as one sum over chosen axes, and prove the sign of the summand."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, combinations_with_replacement
 
 from flint import fmpq
@@ -190,7 +191,7 @@ def _signed_sum(
         if op == ">"
         else by_terms(outer, summand, op, weak)
     )
-    return proof and s.Fact(e.compare(e.Sum(outer, summand), op), proof)
+    return s.Fact(e.compare(e.Sum(outer, summand), op), proof) if proof else None
 
 
 def _by_arrangement(
@@ -209,7 +210,7 @@ def _by_arrangement(
                     if isinstance(fact.proof, s.Lemma)
                     else s.Have(fact.formula, fact.proof, s.EVIDENT)
                 )
-            return fact and combine(context, goal, quick, [*extra, fact])
+            return combine(context, goal, quick, [*extra, fact]) if fact else None
     if not any(isinstance(atom, e.Sum) for atom in rest.atoms) or len(rest.terms) >= len(
         goal_poly(context, goal).terms
     ):
@@ -240,8 +241,9 @@ def termwise(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
     for candidate in candidates:
         for arrangement in arrangements(context, goal, candidate):
             search.budget.note("signs term by term")
-            if proof := search.within(
-                0.5, lambda part, a=arrangement: _by_arrangement(part, context, goal, a, extra)
-            ):  # type: ignore[misc]
+            attempt = partial(
+                _by_arrangement, context=context, goal=goal, arrangement=arrangement, extra=extra
+            )
+            if proof := search.within(0.5, attempt):
                 return proof
     return None
