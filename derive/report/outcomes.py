@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from derive.kernel.points import Counterexample
 from derive.model.expr import Expr
 from derive.model.model import Claim, Model
 from derive.model.text import text
@@ -69,6 +70,8 @@ def _answers(model: Model, verdict: Verdict, printer: Printer) -> tuple[str, ...
 
 def details(model: Model, verdict: Verdict, printer: Printer) -> tuple[str, ...]:
     lead = "fails at" if verdict.verdict == UNKNOWN else "counterexample:"
+    if isinstance(verdict.evidence, Counterexample) and (steps := verdict.evidence.steps):
+        lead = f"counterexample: after step {steps}, starting from"
     point = [f"{lead} {_point(model, verdict.counterexample, printer)}"] if verdict.counterexample else []
     reason = verdict.reason or "the givens contradict each other" * (verdict.verdict == "vacuous")
     lines = (reason, *point, *_answers(model, verdict, printer), *verdict.notes)

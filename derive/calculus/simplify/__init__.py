@@ -116,7 +116,7 @@ def _shortened_inside(folder: Folder, node: e.Expr) -> e.Expr:
 
 
 def _unfoldings(algebra: Algebra, expr: e.Expr, moved: set[str]) -> Iterator[e.Expr]:
-    """The expression with more and more names put in: first those that a step moves, whose old values cancel."""
+    """With more and more names put in: first one that a step moves, whose old value cancels."""
     body = partial(worked_body, algebra.calculus)
     yield expr
     if isinstance(expr, e.Add):

@@ -106,7 +106,7 @@ def fenced(row: Row, left: str = "(", right: str = ")") -> Row:
 
 
 def scripted(row: Row, below: Row = (), above: Row = ()) -> Row:
-    """With scripts on its last box. A second subscript joins the first; a second superscript needs brackets."""
+    """With scripts on its last box. A second subscript joins the first; a second power needs brackets."""
     if not below and not above:
         return row
     last = row[-1] if row else Scripts(())

@@ -56,7 +56,7 @@ def escaped(text: str) -> str:
         between = "\\allowbreak{}" if len(found[0]) > _LONGEST_WORD else ""
         return between.join(map(_character, found[0]))
 
-    return re.sub(r" +", " ", re.sub(r"\S+|\s", word, unicodedata.normalize("NFC", text)))
+    return re.sub(r" +", " ", re.sub(r"[^\s-]+|\s", word, unicodedata.normalize("NFC", text)))
 
 
 def _after(tex: str, more: str) -> str:

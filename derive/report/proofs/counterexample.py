@@ -172,7 +172,9 @@ class Sheet:
                 _DIGITS,
             )
             sides = [
-                self._evaluated(side, digits) for side in formula.children if not isinstance(side, e.Num)
+                self._evaluated(side, digits)
+                for side in formula.children
+                if side.names or any(isinstance(n, e.Call) for n in side.walk())
             ]
         except Undefined as error:
             yield voice.paragraph("{}Here {} is undefined: {}.", where, formula, str(error).replace("`", ""))
@@ -191,9 +193,10 @@ class Sheet:
         for part in _numbered_parts(spelled):
             with suppress(ArithmeticError, LookupError):
                 parts[part] = self.number(part, digits)
-        numbers = substitute(spelled, {part: number for part, (number, _) in parts.items()})
+        # As a product by itself, a number keeps its sign and its place among the other factors.
+        numbers = substitute(spelled, {part: e.Mul((number,)) for part, (number, _) in parts.items()})
         op = "==" if all(exact for _, exact in parts.values()) else "≈"
-        forms = [(op, numbers)] * (numbers not in (side, value))
+        forms = [(op, numbers)] * (bool(parts) and spelled not in parts)
         forms = forms if size(side) <= _REPEATED_UP_TO else []
         ending = "==" if is_exact and (op == "==" or not forms) else "≈"
         return self.voice.compact(abridged(side, _REPEATED_UP_TO), [*forms, (ending, value)])
