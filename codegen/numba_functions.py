@@ -1,4 +1,4 @@
-"""Writes loops and integrations as compiled kernels, each behind a Python function that checks and prepares."""
+"""Writes loops and integrations as compiled kernels, each behind a Python function that prepares it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from codegen.passes.in_place import increments, sequence, steady_part
 from codegen.passes.runge_kutta import runge_kutta, without_division
 from codegen.passes.schedule import is_compilable, schedule, stands_apart
 from codegen.passes.share import share
-from codegen.passes.unfold import unfold
+from codegen.passes.unfold import unfold_into_results
 from codegen.text import block, call
 
 
@@ -33,11 +33,7 @@ class KernelWriter(FunctionWriter):
 
     def repeated(self) -> tuple[list[str], str]:
         function, scope = self.function, self.scope
-        last = {name for store in function.routine.stores for name in store.value.names}
-        # An array that only one update reads need not be computed when that update is skipped.
-        routine = unfold(
-            function.routine, lambda let, uses: uses == 1 and bool(let.axes) and let.name in last
-        )
+        routine = unfold_into_results(function.routine)
         prepared = self._steady(sequence(share(increments(routine), function.varying, stands_apart)))
         if prepared is None:
             return super().repeated()

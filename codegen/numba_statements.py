@@ -71,7 +71,9 @@ class NestWriter:
         if nest.sizes is None:
             return [self._gemm(first)]
         counters = self._counters(loops(first))
-        before, body, after = [], [], []
+        before: list[str] = []
+        body: list[str] = []
+        after: list[str] = []
         for statement in nest.statements:
             axes = loops(statement)
             printer.counters = dict(zip(axes, counters, strict=True))
@@ -179,7 +181,8 @@ class NestWriter:
                 else f"{printer.place(entry)} = {value}"
             )
         if printer.lane:
-            return f"{self.moved} |= {printer.helper('update', array, where, printer.size(printer.lane.size), value)}"
+            size = printer.size(printer.lane.size)
+            return f"{self.moved} |= {printer.helper('update', array, where, size, value)}"
         return f"{self.moved} |= {printer.helper('set', array, where, value)}"
 
     def _store(self, store: Store) -> list[str]:

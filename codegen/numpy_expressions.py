@@ -158,7 +158,7 @@ class ArrayPrinter:
             operands = [
                 (self.code(arg, order), order) for arg in node.args for order in [ir.stored_order(arg)]
             ]
-            # Planning pays only when a matrix product can come of it, and with three operands it may build more.
+            # Planning pays only if it finds a matrix product; with three operands it may build a cube.
             planned = not more and a.axes - b.axes and b.axes - a.axes
             return self._einsum(operands, axes, *["optimize=True"] * bool(planned))
         (index,) = node.binds

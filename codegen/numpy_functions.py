@@ -69,7 +69,7 @@ class FunctionWriter:
         self.result = program.names.results.get(self.key, "")
         self.targets = function.routine.targets
         self.kernels: list[str] = []
-        self.keys = [
+        self.keys: list[str | CallableKey] = [
             *(variable.name for variable in function.variables),
             *function.sizes,
             *function.callables,
@@ -80,7 +80,7 @@ class FunctionWriter:
 
     def parameters(self) -> dict[str, str | CallableKey]:
         """The Python name of each parameter that stands for something in the model, and that thing's name."""
-        keys = [*self.function.arguments, *self.keys]
+        keys: list[str | CallableKey] = [*self.function.arguments, *self.keys]
         return {self.scope[key]: ir.spelling(key) if isinstance(key, str) else key for key in keys}
 
     def write(self) -> Written:
@@ -153,6 +153,11 @@ class FunctionWriter:
                 lines.append(f"{scope[size]} = {value}")
             elif checked:
                 lines.append(str(value))
+        for variable in function.variables:
+            if variable.axis in function.sizes:
+                name = scope[variable.name]
+                check = call(scope.own("_to_index"), f'"{name}"', scope[variable.axis])
+                lines.append(f"{check}({printer.np('asarray')}({name}))")
         if ENTRIES in printer.sizes:
             lines.append(f"{scope[ENTRIES]} = {arguments[0]}.size")
         if REAL in scope:
@@ -263,9 +268,8 @@ class FunctionWriter:
         fixed, start = scope.spell(("fixed",), "fixed"), scope.new("start")
         lines = [printer.let(let) for let in steady]
         for variable in function.samples:
-            lines.append(
-                f"{self._rows_named(variable.name)} = {scope[variable.name]}{'.tolist()' * (variable.axis is not None)}"
-            )
+            listed = ".tolist()" if variable.axis else ""
+            lines.append(f"{self._rows_named(variable.name)} = {scope[variable.name]}{listed}")
         arrays = [name for name in self.targets if self.program.shapes[name]]
         copies = {name: f"{scope[name]} = {scope[name]}.copy()" for name in arrays}
         lines += [copy for name, copy in copies.items() if name not in samples]

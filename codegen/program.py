@@ -12,7 +12,7 @@ from codegen.passes.contract import contract
 from codegen.passes.partial import is_guarded
 from codegen.passes.stable import Stabiliser
 from codegen.passes.unfold import narrow, unfold_wasteful
-from codegen.spec import Definition, Size, Spec, Variable
+from codegen.spec import Size, Spec, Variable
 
 ENTRIES = "entries\0"  # the size of the flattened arguments of a function definition
 
@@ -79,11 +79,12 @@ class Program:
 
     def function(self, kind: str, name: str) -> Function:
         mentions: tuple[str, ...] = ()
+        formulas: tuple[str, ...]
         if kind == "definition":
             place = list(self._written).index(name)
             written: tuple[Store, ...] = (Store(self._written[name].entry, self._written[name].value),)
             stores: tuple[Store, ...] = (Store(self._lets[place].entry, self._lets[place].value),)
-            definition: Definition = self._definitions[name]
+            definition = self._definitions[name]
             formulas, mentions = (definition.text,), definition.mentions
         else:
             key = ("step" if kind in ("step", "loop") else "flow", name)

@@ -1,4 +1,4 @@
-"""Finds the helpers and imports that a module's functions need, and spells them to suit the author's names."""
+"""Finds the helpers and imports that functions need, and spells them to suit the author's names."""
 
 from __future__ import annotations
 

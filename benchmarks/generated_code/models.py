@@ -60,7 +60,7 @@ RELAXATION = """
 
 
 def network(layers: int, activation: str = "sigmoid", inputs_first: bool = True, batch: bool = False) -> str:
-    """Gradient descent on the squared error of a layered network with weights W1, W2, ... and biases b1, b2, ..."""
+    """Gradient descent on the squared error of a network with weights W1, W2, ... and biases b1, b2, ..."""
     s, rows = ("s,", "B,") if batch else ("", "")
     symbols = [f'"x[{rows}n0]" = "sample"', f'"d[{rows}n{layers}]" = "sample"', 'eta = "> 0"']
     definitions, step, below = [], [], "x"

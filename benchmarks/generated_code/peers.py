@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -139,9 +140,11 @@ def jax_runs(work: Workload) -> Runs:
     if work.rule == "hopfield":
         variants |= {
             "JAX, fields": with_fields,
-            "JAX, fields and cond": lambda *a: with_fields(*a, skips=True),
+            "JAX, fields and cond": partial(with_fields, skips=True),
         }
     arguments = jax.device_put((work.constants, tuple(work.state.values()), tuple(work.samples.values())))
-    return {
-        name: lambda f=jax.jit(each): jax.block_until_ready(f(*arguments)) for name, each in variants.items()
-    }  # noqa: B008
+
+    def run(compiled: Any) -> Any:
+        return jax.block_until_ready(compiled(*arguments))
+
+    return {name: partial(run, jax.jit(each)) for name, each in variants.items()}

@@ -16,7 +16,6 @@ from codegen.ir import Let, Node, Routine, Store
 from codegen.passes.schedule import Statement, is_plain, is_total, matrix_vector
 from codegen.passes.share import describe
 
-
 BLOCK = 32
 
 

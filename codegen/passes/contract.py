@@ -28,6 +28,8 @@ class _Contraction:
         if node.op == "sum":
             return self.total(list(node.binds), ir.factors(node.args[0]))
         visited = ir.rebuilt(node, map(self.visit, node.args))
+        if node.op == "peak" and visited.args[0].axes.isdisjoint(node.binds):
+            return visited.args[0]
         return ir.mul(*visited.args) if visited is not node and node.op == "mul" else visited
 
     def total(self, indices: list[Index], parts: list[Node]) -> Node:

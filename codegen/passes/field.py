@@ -1,6 +1,6 @@
 """Keeps `w @ v` up to date when a step changes one entry of `v` and reads one entry of the product.
 
-The kept value carries rounding errors of its own, so the condition is that it only steers comparisons, through
+The kept value carries rounding errors of its own, so it may only steer comparisons, and only through
 monotone functions. Each is made at both ends of an error bound, and if the ends disagree the value is
 computed afresh. The decisions are then those that the plain loop takes.
 """
@@ -58,7 +58,7 @@ def stages(routine: Routine, field: Field) -> list[list[Let | Store]]:
 
 
 def _near(routine: Routine, let: Let, slack: Node) -> Node | None:
-    """Whether an error of `slack` could change a decision; None if the value is used for more than decisions."""
+    """Whether an error of `slack` could change a decision; None if the value does more than decide."""
     tainted = routine.depending_on([let.name])
     values = {each.name: each for each in routine.lets if each.name in tainted and each is not let}
     if any(each.axes for each in values.values()):

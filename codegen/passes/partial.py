@@ -33,7 +33,7 @@ def partial_names(routine: Routine) -> set[str]:
 
 
 def is_guarded(routine: Routine) -> bool:
-    """Whether something may fail and do no harm: in a branch that is not taken, or by overflowing in a divisor."""
+    """Whether something may fail and do no harm: in a branch not taken, or by overflow in a divisor."""
     names, nodes = partial_names(routine), list(ir.walk(*routine.values))
     branches = (branch for node in nodes if node.op in ("where", "and", "or") for branch in node.args[1:])
     divisors = (node.args[0] for node in nodes if ir.is_divisor(node) and node.args[0].op == "add")

@@ -11,7 +11,7 @@ from codegen.passes.schedule import Statement
 
 
 def without_division(routine: Routine) -> Routine:
-    """Multiplies where the author divides by a number. Each stage waits for the last, and division is slow."""
+    """Multiplies where the author divides by a number. Stages form a chain, and division is slow."""
 
     def rule(node: Node) -> Node:
         if node.op != "mul":

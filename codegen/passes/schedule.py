@@ -90,7 +90,7 @@ def reads(statement: Statement) -> list[Node]:
 
 
 def schedule(statements: Iterable[Statement], owned: set[str], riders: Mapping[str, Store]) -> list[Nest]:
-    """Puts each statement in the last nest of the same shape that it can join without passing one that it needs.
+    """Puts each statement in the last nest of its shape that it reaches without passing one that it needs.
 
     `riders` are the updates that products make on their way.
     """

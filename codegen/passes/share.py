@@ -56,7 +56,7 @@ def _bracketed(node: Node) -> Node:
 
 
 def is_symmetric(node: Node) -> bool:
-    """Whether the product is `c * x[i] * x[j]`. Scaling one vector would round it to an unsymmetric matrix."""
+    """Whether the product is `c * x[i] * x[j]`. Scaling one vector first would break its symmetry."""
     sides = [[f.pattern for f in ir.factors(node) if f.axes == {axis}] for axis in node.axes]
     plain = all(len(factor.axes) < 2 for factor in ir.factors(node))
     return plain and len(sides) == 2 and sorted(sides[0]) == sorted(sides[1])
@@ -100,13 +100,14 @@ def share(
     varying: set[str] | None = None,
     apart: Callable[[Node, Node | None], bool] = lambda node, parent: False,
 ) -> Routine:
-    """Names what is needed twice, what a back end needs `apart`, and in a loop what no `varying` name enters."""
+    """Names what is needed twice, what must stand `apart`, and in a loop what no `varying` name enters."""
     routine = routine.map(ir.rewriter(regroup))
     moving = None if varying is None else routine.depending_on(varying)
     counts: Counter[str] = Counter()
     stack = routine.values
     while stack:
         node = stack.pop()
+        assert node.op not in ir.REDUCTIONS or all(arg.axes >= set(node.binds) for arg in node.args), node
         counts[node.pattern] += 1
         if counts[node.pattern] == 1 or not _can_stand_alone(node):
             stack += node.args

@@ -181,7 +181,7 @@ def _products(parts: Iterable[list[Term]]) -> list[Term]:
 
 def _opposed(a: Term, b: Term) -> bool:
     """Whether one of the two can be huge where the other is tiny."""
-    if any(atom.op in PEAKS for atom in (*a.shift, *b.shift)):
+    if any(atom.op in PEAKS and weight < 0 for atom, weight in (*a.shift.items(), *b.shift.items())):
         return True
     if any(weight * b.shift.get(atom, 0) < 0 for atom, weight in a.shift.items()):
         return True
@@ -234,7 +234,7 @@ class Stabiliser:
         )
 
     def terms(self, node: Node) -> list[Term]:
-        """The node as a sum of terms; a single unscaled one if there is nothing to gain from looking inside."""
+        """The node as a sum of terms; a single unscaled one if looking inside gains nothing."""
         if node not in self._terms:
             terms = self._split(node)
             useful = len(terms) <= MOST_TERMS and any(term.scaled for term in terms)

@@ -67,6 +67,17 @@ def unfold_wasteful(routine: Routine, public: frozenset[str]) -> Routine:
     return unfold(routine, wanted)
 
 
+def unfold_into_results(routine: Routine) -> Routine:
+    """Unfolds an array that only one result reads, so that it is not computed when that update is skipped."""
+    read = {name for store in routine.stores for name in store.value.names}
+
+    def wanted(let: Let, uses: int) -> bool:
+        # A contraction counts on its operands having every axis that it sums over.
+        return uses == 1 and let.name in read and 0 < len(let.axes) == len(let.value.axes)
+
+    return unfold(routine, wanted)
+
+
 def narrow(routine: Routine) -> Routine:
     """Computes only the rows or entries of a value that are read, as `h[k]` is in an asynchronous update."""
     reads: dict[str, dict[tuple[Node | None, ...], None]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""Helpers of generated numba code: products of two matrices, and updates delayed so as to become such products."""
+"""Helpers of generated numba code: products of two matrices, and updates delayed to become such."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ def _put(out: Any, i: int, j: int, lanes: Any, adds: bool) -> None:
 
 @_routine
 def _gemm(panel: Any, out: Any, a: Any, b: Any, turned: bool, sizes: Any, adds: bool) -> None:
-    """Sets `out` to `a @ b`, or `a @ b.T` if turned, or adds that to it. The sizes are rows, inner and columns."""
+    """Sets `out` to `a @ b`, or `a @ b.T` if turned, or adds to it. Sizes: rows, inner, columns."""
     rows, inner, columns = sizes
     for start in range(0, inner, len(panel)):
         depth = min(len(panel), inner - start)

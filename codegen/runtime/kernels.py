@@ -22,7 +22,9 @@ from codegen.runtime.lanes import (
 
 
 def _compiler(**options: Any) -> Any:
-    """Fused multiply-add is the only liberty taken. Without numba's runtime, compiled code cannot allocate."""
+    """Fused multiply-add is the only liberty taken. Without numba's runtime, nothing can allocate."""
+
+    options |= {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
     def compiled(function: Any) -> Any:
         # The cache imports a function's module by name, and this file may be loaded under any name or none.
@@ -31,7 +33,7 @@ def _compiler(**options: Any) -> Any:
             f"kernel_{crc32(code.co_code + ascii((code.co_names, code.co_consts)).encode())}"
         )
         sys.modules.setdefault(function.__module__, ModuleType(function.__module__))
-        return njit(function, error_model="numpy", fastmath={"contract"}, _nrt=False, **options)
+        return njit(function, **options)
 
     return compiled
 

@@ -15,6 +15,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 _LANES = 8
 
 
+def _primitive(function: Any) -> Any:
+    """An operation written in LLVM. It is given the types of its arguments, after one of numba's own."""
+    return intrinsic(function)
+
+
 class _Lanes(types.Type):
     def __init__(self, dtype: Any):
         self.dtype = dtype
@@ -102,7 +107,7 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
 
 
-@intrinsic
+@_primitive
 def _load(_: Any, array: Any, subscripts: Any) -> Any:
     """Entries along the last axis of a contiguous array; 0 beyond its end. Of no array, None."""
     if array == types.none:
@@ -120,7 +125,7 @@ def _load(_: Any, array: Any, subscripts: Any) -> Any:
     return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
 
 
-@intrinsic
+@_primitive
 def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
     """As `_load`, from an array made by `_rooms`: lanes beyond the last entry hold anything."""
 
@@ -131,7 +136,7 @@ def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
     return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
 
 
-@intrinsic
+@_primitive
 def _store(_: Any, array: Any, subscripts: Any, value: Any) -> Any:
     """Writes all lanes, so the array must be one made by `_rooms`."""
 
@@ -142,7 +147,7 @@ def _store(_: Any, array: Any, subscripts: Any, value: Any) -> Any:
     return types.void(array, types.UniTuple(types.int64, array.ndim), value), emit
 
 
-@intrinsic
+@_primitive
 def _any(_: Any, count: Any, truths: Any) -> Any:
     """Whether one of the first `count` lanes is true."""
 
@@ -155,20 +160,20 @@ def _any(_: Any, count: Any, truths: Any) -> Any:
     return types.boolean(types.int64, truths), emit
 
 
-@intrinsic
+@_primitive
 def _like(_: Any, model: Any, value: Any) -> Any:
     """The value in the precision of `model`; as lanes if that is an array or lanes."""
     wanted = _Lanes(model.dtype) if isinstance(model, types.Array | _Lanes) else types.float64
     return wanted(model, value), lambda context, builder, _, v: _spread(context, builder, v[1], value, wanted)
 
 
-@intrinsic
+@_primitive
 def _double(_: Any, value: Any) -> Any:
     wanted = _Lanes(types.float64) if isinstance(value, _Lanes) else types.float64
     return wanted(value), lambda context, builder, _, v: _spread(context, builder, v[0], value, wanted)
 
 
-@intrinsic
+@_primitive
 def _where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
     """A choice without a branch."""
     plain = _Lanes(types.float64) if isinstance(condition, _Lanes) else types.float64
@@ -181,7 +186,7 @@ def _where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
     return wanted(types.unliteral(condition), yes, no), emit
 
 
-@intrinsic
+@_primitive
 def _first(_: Any, count: Any, value: Any) -> Any:
     """The first `count` lanes, and 0 in the others."""
     wanted = value if isinstance(value, _Lanes) else _Lanes(types.float64)
@@ -193,7 +198,7 @@ def _first(_: Any, count: Any, value: Any) -> Any:
     return wanted(types.int64, value), emit
 
 
-@intrinsic
+@_primitive
 def _sqrt(_: Any, value: Any) -> Any:
     wanted = value if isinstance(value, _Lanes) else types.float64
     name = f"sqrt.v{_LANES}f{value.dtype.bitwidth}" if isinstance(value, _Lanes) else "sqrt.f64"
@@ -204,7 +209,7 @@ def _shuffled(builder: Any, a: Any, b: Any, places: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), _LANES)(places))
 
 
-@intrinsic
+@_primitive
 def _total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, neighbours first."""
 
@@ -225,7 +230,7 @@ def _exchanged(builder: Any, a: Any, b: Any, distance: int) -> list[Any]:
     return [_shuffled(builder, a, b, low), _shuffled(builder, a, b, [i + distance for i in low])]
 
 
-@intrinsic
+@_primitive
 def _totals(_: Any, rows: Any) -> Any:
     """From eight sets of lanes, the lanes that hold their eight sums."""
 
@@ -239,7 +244,7 @@ def _totals(_: Any, rows: Any) -> Any:
     return rows.dtype(rows), emit
 
 
-@intrinsic
+@_primitive
 def _transposed(_: Any, rows: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         parts = cgutils.unpack_tuple(builder, values[0])
@@ -251,7 +256,7 @@ def _transposed(_: Any, rows: Any) -> Any:
     return rows(rows), emit
 
 
-@intrinsic
+@_primitive
 def _as_exponent(_: Any, value: Any) -> Any:
     """The double whose exponent field is the lowest bits of this one."""
 

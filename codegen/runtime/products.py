@@ -1,4 +1,4 @@
-"""Helpers of generated numba code: products of matrices with vectors, and products that are kept up to date."""
+"""Helpers of generated numba code: matrices times vectors, and such products kept up to date."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def _piece(matrix: Any, i: int, j: int, width: int, left: Any, right: Any, at: i
 
 @_inline
 def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: Any) -> Any:
-    """Lanes j of `x @ matrix`, and whether adding `outer(left, right)` to the matrix on the way changed it."""
+    """Lanes j of `x @ matrix`, and whether adding `outer(left, right)` on the way changed anything."""
     a = b = c = d = _like(matrix, 0.0)
     moved, part = False, _load(right, (j,))
     for i in range(0, shape[0] - 3, 4):
@@ -55,7 +55,7 @@ def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -
 
 @_inline
 def _matrix_vector(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -> Any:
-    """Lanes i of `matrix @ x`, and whether adding `outer(left, right)` to the matrix on the way changed it."""
+    """Lanes i of `matrix @ x`, and whether adding `outer(left, right)` on the way changed anything."""
     if left is None and shape[1] == 1:
         # With one output the column can be gathered before x is known, and nothing is left to add up.
         first = _fetch(matrix, (i, 0)), _fetch(matrix, (i + 1, 0)), _fetch(matrix, (i + 2, 0))
@@ -123,7 +123,7 @@ def _start_mirrored(field: Any, matrix: Any, v: Any) -> float:
 
 
 def _columns(matrix: Any, symmetric: bool, steps: int) -> tuple[Any, bool]:
-    """The columns as contiguous rows, and whether they are the rows; none, if too few steps would use them."""
+    """The columns as contiguous rows, and whether they are the rows; none, for too few steps."""
     if steps >= len(matrix) and symmetric and _looks_symmetric(matrix):
         return matrix, True
     repaid = steps >= len(matrix) * (1 if matrix.T.flags.c_contiguous else 16)

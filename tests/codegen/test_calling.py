@@ -19,6 +19,7 @@ SMALL = """
 "W[n,n]" = "real"
 a = "real"
 k = "index n"
+q = "index m"
 [define]
 "square[i]" = "x[i]^2"
 "inverse[i]" = "x[i]^-1"
@@ -28,6 +29,7 @@ k = "index n"
 "same[i]" = "x[i]"
 "positive[i]" = "x[i] > 0"
 "mask[i in m, j]" = "where(positive[j], i, 0)"
+picked = "mask[q,1]"
 second = "x[2] + x[k]"
 "ramp(z)" = "where(z > 0, a*z, 0)"
 "two(z)" = "2"
@@ -95,6 +97,7 @@ def test_results_share_no_memory(small):
         ("area", ([1], [1]), "a must be a single number"),
         ("second", ([1], 0), "n must be a whole number of at least 2"),
         *[("second", ([1, 2], k), "k is an index: .* from 0 to 1") for k in (2, -1, 0.5, np.nan, True)],
+        ("picked", ([1], 3, 3), "q is an index: .* from 0 to 2"),
         ("mask", ([1], 0), "m must be a whole number of at least 1"),
     ],
 )

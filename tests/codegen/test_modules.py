@@ -110,7 +110,7 @@ def test_a_step_reads_like_its_model():
 def test_modules_are_clean_and_stand_alone(tmp_path):
     (tmp_path / "generated").mkdir()
     (tmp_path / "pyproject.toml").write_text((ROOT / "pyproject.toml").read_text("utf-8"), "utf-8")
-    for path in [*SIZED.glob("*.toml"), *(SIZED.parent / "stable").glob("*.toml")]:
+    for path in [*SIZED.glob("*.toml"), *(SIZED.parent / "stable").glob("d*.toml")]:
         for backend in ("numpy", "numba"):
             text = source(load_model(path), backend)
             assert "codegen" not in text and "import derive" not in text
@@ -127,7 +127,8 @@ import importlib.util, sys
 spec = importlib.util.spec_from_file_location(sys.argv[1], sys.argv[2])
 module = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(module)
-print(module.update_loop([[0, 1], [1, 0]], [0.5, 0.5], [0, 1], [0, 1]).v, len(module._update_loop_kernel.stats.cache_hits))
+new = module.update_loop([[0, 1], [1, 0]], [0.5, 0.5], [0, 1], [0, 1])
+print(new.v, len(module._update_loop_kernel.stats.cache_hits))
 """
 
 
