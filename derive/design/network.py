@@ -33,8 +33,9 @@ class Network:
 def build_network(points: Sequence[Vector], signs: Sequence[int]) -> Network:
     """For two or more distinct points. The network is checked on every one of them.
 
-    The point farthest from any centre is a vertex of the hull, so a hidden unit can cut it from all nearer
-    ones. Each unit thus sees only its own point and earlier ones, and the output weights follow one by one.
+    The point farthest from any centre is a vertex of the hull, so a hidden unit can cut it from all
+    nearer ones. A point then turns on its own unit and no earlier one: the output weights solve a
+    triangular system.
     """
     centre = [(max(axis) + min(axis)) / 2 for axis in zip(*points, strict=True)]
     offsets = [tuple(x - c for x, c in zip(point, centre, strict=True)) for point in points]
@@ -46,10 +47,10 @@ def build_network(points: Sequence[Vector], signs: Sequence[int]) -> Network:
     ]
 
     # With no unit on, the net input is the last point's sign; a unit that is on adds twice its weight.
-    rest, weights = signs[order[-1]], list[int]()
-    for j, n in enumerate(order[:-1]):
-        earlier = sum(weight for k, weight in enumerate(weights) if heights[k][j] >= cuts[k])
-        weights.append((signs[n] - rest) // 2 - earlier)
+    rest, weights = signs[order[-1]], [0] * len(cuts)
+    for j in reversed(range(len(cuts))):
+        later = sum(weights[k] for k in range(j + 1, len(cuts)) if heights[k][j] >= cuts[k])
+        weights[j] = (signs[order[j]] - rest) // 2 - later
     network = Network(tuple(hidden), Unit(tuple(map(Fraction, weights)), Fraction(-rest - sum(weights))))
     if network.outputs(points) != list(signs):
         raise AssertionError("the network does not give the labels that it was built for")

@@ -36,6 +36,8 @@ class Solver:
         if (equations, variant) not in self._stages:
             self._stages[equations, variant] = self._planned(equations, Random(variant) if variant else None)
         moved = list(point)
+        for equation in equations if variant % 2 else ():
+            moved = self._scaled(equation, moved)
         for stage in self._stages[equations, variant]:
             if any(value != 0 for value in self._read(stage.equations, moved)):
                 moved = (self._eliminated if stage.is_linear else self._on_quadric)(stage, moved) or moved
@@ -81,6 +83,15 @@ class Solver:
         self.work += 2 * len(program) + 10
         reading = Reading(program, point)
         return [reading[equation] for equation in equations]
+
+    def _scaled(self, equation: int, point: list[Exact]) -> list[Exact]:
+        """All of an equation's unknowns by one positive factor, which keeps a point inside a simplex."""
+        scaled = [n for n in members(self.tape.support[equation]) if self.problem.unknowns[n].is_continuous]
+        if not all(isinstance(point[n], fmpq) for n in scaled):
+            return point
+        origin, ray = _with(point, dict.fromkeys(scaled, ZERO)), {n: point[n] for n in scaled}
+        curve, slope, offset = self._along(Stage((equation,), scaled, True), origin, ray) or (ONE, ZERO, ZERO)
+        return _moved(origin, ray, -offset / slope) if not curve and slope * offset < 0 else point
 
     def _eliminated(self, stage: Stage, point: list[Exact]) -> list[Exact] | None:
         movable = [n for n in stage.movable if isinstance(point[n], fmpq)]

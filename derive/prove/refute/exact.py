@@ -5,7 +5,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from derive.evaluate.numbers import Undecided, Undefined, elementary, power, to_fraction
+from derive.evaluate.numbers import Undecided, Undefined, elementary, power, sign, to_fraction
 from derive.evaluate.point import Point
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
@@ -15,6 +15,7 @@ from derive.prove.refute.tape import ZERO, Program
 Exact = Any  # an fmpq, or an Expr for an irrational constant
 
 _HUGE_BITS = 20_000
+_FAR_OUT = 25
 _NOWHERE = Point(Model("", {}, {}), {}, {})
 
 
@@ -23,6 +24,7 @@ class Reading(dict[int, Any]):
 
     def __init__(self, program: Program, point: Sequence[Exact]) -> None:
         self.is_sure = True
+        self._program = program
         for node, kind, args, data in program:
             if kind == "product":
                 left, right = self[args[0]], self[args[1]]
@@ -39,9 +41,9 @@ class Reading(dict[int, Any]):
 
     def _other(self, kind: str, args: list[Any], data: Any) -> Any:
         if kind == "test":
-            sign = (args[0] > 0) - (args[0] < 0)
-            self.is_sure &= bool(sign) or args[0] == 0
-            return sign in e.SIGNS[data]
+            found = (args[0] > 0) - (args[0] < 0)
+            self.is_sure &= bool(found) or args[0] == 0
+            return found in e.SIGNS[data]
         if kind == "where":
             return args[1] if args[0] else args[2]
         if kind == "all" or kind == "any":
@@ -51,8 +53,21 @@ class Reading(dict[int, Any]):
                 is_huge = isinstance(args[0], fmpq) and args[0].height_bits() > _HUGE_BITS
                 return power(arb(args[0]) if is_huge else args[0], data)
             return _called(data, args)
-        except (Undefined, Undecided):
+        except Undefined:
             return ZERO
+        except Undecided:
+            self.is_sure = False
+            return ZERO
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether a function is taken so far out that a tie is more likely lost digits than a real one."""
+        arguments = (
+            self[args[0]]
+            for _, kind, args, name in self._program
+            if kind == "call" and args and name != "log"
+        )
+        return not all(abs(argument) < _FAR_OUT for argument in arguments)
 
 
 def _called(name: str, args: list[Any]) -> Any:
@@ -60,7 +75,12 @@ def _called(name: str, args: list[Any]) -> Any:
         return args[0] - args[0].floor()
     if not args:
         return arb.pi()
-    return ZERO if name == "log" and not args[0] > 0 else elementary(name, FUNCTIONS[name], args[0])
+    return ZERO if name == "log" and sign(args[0]) <= 0 else elementary(name, FUNCTIONS[name], args[0])
+
+
+def midpoint(value: arb) -> fmpq:
+    mantissa, exponent = value.mid().man_exp()
+    return mantissa * fmpq(2) ** int(exponent)
 
 
 def numeric(value: Exact) -> Any:

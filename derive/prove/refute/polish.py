@@ -8,7 +8,7 @@ from flint import arb, arb_mat, ctx, fmpq, fmpz_mat
 from derive.evaluate.numbers import power
 from derive.model import expr as e
 from derive.prove.refute.equations import surd
-from derive.prove.refute.exact import Exact, Reading, as_expr
+from derive.prove.refute.exact import Exact, Reading, as_expr, midpoint
 from derive.prove.refute.problem import Problem
 from derive.prove.refute.rounding import fraction, rounded, simplest_near
 
@@ -46,11 +46,6 @@ def polished_points(
         yield from (list(choice) for choice in product(*forms) if problem.is_met(choice))
 
 
-def _midpoint(value: arb) -> fmpq:
-    mantissa, exponent = value.mid().man_exp()
-    return mantissa * fmpq(2) ** int(exponent)
-
-
 def _stationary(problem: Problem, target: int, start: list[fmpq], free: list[int]) -> list[fmpq] | None:
     program, h = problem.tape.program(target), arb(2) ** -170
     point = [arb(x) for x in start]
@@ -80,7 +75,7 @@ def _stationary(problem: Problem, target: int, start: list[fmpq], free: list[int
         for n, x in zip(free, step, strict=True):
             point[n] = (point[n] - speed * x).mid()
         if length < arb(2) ** -(_ACCURATE_BITS + 10):
-            return [_midpoint(x) for x in point]
+            return [midpoint(x) for x in point]
         previous = length
     return None
 
@@ -88,7 +83,7 @@ def _stationary(problem: Problem, target: int, start: list[fmpq], free: list[int
 def _small_fraction(value: arb) -> fmpq | None:
     if not (value.is_finite() and abs(value) < 2**_SMALL_BITS):
         return None
-    near = simplest_near(_midpoint(value), fmpq(1, 2**_ACCURATE_BITS))
+    near = simplest_near(midpoint(value), fmpq(1, 2**_ACCURATE_BITS))
     return near if near.height_bits() <= _SMALL_BITS else None
 
 

@@ -133,7 +133,8 @@ class Problem:
         if not self.admits(point):
             return False
         reading = self.read(point)
-        return all(reading[part] for part in self.parts) and (reading.is_sure or not surely)
+        is_credible = reading.is_sure or not (surely or reading.is_saturated)
+        return is_credible and all(reading[part] for part in self.parts)
 
     def values(self, point: Sequence[Exact], time: int = 0) -> dict[str, Any]:
         """By symbol, as the kernel takes them. After the start, only the samples."""

@@ -62,7 +62,7 @@ def _points_met(solver: Solver, branch: Sequence[int], near: Sequence[float]) ->
                 continue
             reading = problem.read(moved)
             if all(reading[part] for part in problem.parts):
-                yield moved
+                yield from [moved] if problem.is_met(moved) else []
                 break
             failed = [part for part in branch if not reading[part]]
             if len(missed := problem.sides(failed, "<=", ">=")) == len(failed):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from derive.prove.refute.equations import Solver
-from derive.prove.refute.exact import Exact
+from derive.prove.refute.exact import Exact, midpoint, numeric
 from derive.prove.refute.problem import Problem
 from derive.prove.refute.rounding import simplest_near
 from derive.prove.refute.unknowns import complexity
@@ -19,9 +19,13 @@ def awkwardness(point: Sequence[Exact]) -> int:
 
 
 def _simpler_values(problem: Problem, n: int, value: Exact) -> list[fmpq]:
-    if not isinstance(value, fmpq):
-        return problem.simple[n][:8]
-    near = [simplest_near(value, abs(value) / 4**k) for k in (0, 1, 2, 4, 6, 9, 12)]
+    value = value if isinstance(value, fmpq) else midpoint(arb(numeric(value)))
+    near = [simplest_near(value, abs(value) / 4**k) for k in (0, 1, 2, 3, 4, 6, 9, 12)]
+    if 0 < abs(value) < 1:
+        parts = int(1 / abs(value))
+        near += [
+            fmpq(1 if value > 0 else -1, n) for n in (3, 4, 10, 100, 1000, (parts + 1) // 2) if n < parts
+        ]
     if value.q == 1:
         near += [value - (int(value) >> k) for k in range(1, int(value).bit_length())]
     options = {x for x in (*problem.simple[n][:6], *near) if complexity(x) < complexity(value)}
@@ -29,7 +33,12 @@ def _simpler_values(problem: Problem, n: int, value: Exact) -> list[fmpq]:
 
 
 def _changes(problem: Problem, point: list[Exact], n: int) -> Iterator[list[Exact]]:
-    """One unknown made simpler, together with those that equal it, or alone."""
+    """One unknown made simpler: by rescaling all that are as large, with those that equal it, or alone."""
+    if all(isinstance(x, fmpq) for x in point) and (size := abs(point[n])) > 3:
+        yield [
+            x / size if u.is_continuous and 2 * abs(x) > size else x
+            for u, x in zip(problem.unknowns, point, strict=True)
+        ]
     twins = {k for k, x in enumerate(point) if x == point[n] and problem.unknowns[k] == problem.unknowns[n]}
     for value in _simpler_values(problem, n, point[n]):
         for changed in (twins, {n}) if len(twins) > 1 and n == min(twins) else ({n},):
