@@ -8,16 +8,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from derive.calculus.calculus import calculus_of
 from derive.model import model as data
-from derive.model.errors import InputError, refused_if_too_large
+from derive.model.errors import InputError
 from derive.model.expr import Expr
 from derive.model.inline import claim_model, model_from_table, with_claim
 from derive.model.load import load_model, parse_expression
 from derive.model.text import text
 from derive.results import ClaimResult, Report
 from derive.work.build import Target, build_models
-from derive.work.check import check_models, decide_alone
+from derive.work.check import check_models, decide_alone, derive_alone
 from derive.work.gather import Errors, load_models
 from derive.work.pool import Settings
 from derive.work.process import warm_up
@@ -107,25 +106,26 @@ class Model:
 
         return named_objects(self._model)
 
-    def expr(self, expression: Any, *, unfold: bool = False) -> Any:
+    def expr(self, expression: Any, *, unfold: bool = False, timeout: float | None = None) -> Any:
         """The derived, simplified expression in SymPy. With `unfold`, definitions are written out."""
+        warm_up()
         from derive.model.symbolic import to_sympy
 
-        with refused_if_too_large():
-            derived = calculus_of(self._model).written_out(self._derived(expression, unfold))
-            return to_sympy(derived, self._model, evaluate=True)
+        derived = derive_alone(self._model, self._parsed(expression), unfold, True, Settings(timeout))
+        return to_sympy(derived, self._model, evaluate=True)
 
-    def show(self, expression: Any, *, unfold: bool = False, style: str = "text") -> str:
+    def show(
+        self, expression: Any, *, unfold: bool = False, style: str = "text", timeout: float | None = None
+    ) -> str:
         """The same, written in the model language (`text`), in `unicode` or in `latex`."""
         if style not in ("text", "unicode", "latex"):
             raise InputError(f"unknown style `{style}`; choose text, unicode or latex")
-        with refused_if_too_large():
-            derived = self._derived(expression, unfold)
-            if style == "text":
-                return text(derived)
-            from derive.report import latex, unicode
+        derived = derive_alone(self._model, self._parsed(expression), unfold, False, Settings(timeout))
+        if style == "text":
+            return text(derived)
+        from derive.report import latex, unicode
 
-            return (latex.formula if style == "latex" else unicode.formula)(self._model, derived)
+        return (latex.formula if style == "latex" else unicode.formula)(self._model, derived)
 
     def evaluate(self, expression: Any, /, **values: Any) -> Any:
         """The value in floating point, by generated code. Free indices become the array's axes."""
@@ -178,12 +178,6 @@ class Model:
 
     def _parsed(self, expression: Any) -> Expr:
         return parse_expression(self._model, self._texts([expression])[0])
-
-    def _derived(self, expression: Any, unfold: bool) -> Expr:
-        from derive.calculus.simplify import simplified
-
-        derived = simplified(self._model, self._parsed(expression))
-        return calculus_of(self._model).unfolded(derived) if unfold else derived
 
     def __repr__(self) -> str:
         return (

@@ -18,6 +18,7 @@ MAX_NUMBER_BITS = 12_000
 MAX_EXTENDS = 32
 MAX_DEFINITION_DEPTH = 1_000
 MAX_AXIS = 100_000_000
+MAX_WRITTEN_NODES = 200_000
 
 _EXTRAS = {"numba": "numba", "matplotlib": "plot", "distributed": "dask"}
 
@@ -61,15 +62,6 @@ def described(error: BaseException) -> str:
         return str(error)
     frame = extract_tb(error.__traceback__)[-1]
     return f"internal error at {basename(frame.filename)}:{frame.lineno} ({type(error).__name__}: {error})"
-
-
-@contextmanager
-def refused_if_too_large() -> Iterator[None]:
-    """For work that has no `unknown` to fall back on."""
-    try:
-        yield
-    except (TooLarge, RecursionError) as error:
-        raise InputError(described(error)) from None
 
 
 @contextmanager

@@ -5,9 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
-
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from derive.model.errors import MAX_EXPRESSION_LENGTH, MAX_INDICES, MAX_NESTING, MAX_NUMBER_BITS, InputError
 
@@ -76,33 +75,34 @@ def _node(kind: str, text: str = "", parts: Any = (), marks: Any = (), subs: Any
     return Syntax(kind, str(text), tuple(parts), tuple(map(str, marks)), tuple(subs), depth)
 
 
-class _Build(Transformer[Token, Any]):
-    def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
-        match str(data):
-            case "number" | "name":
-                return Syntax(str(data), str(children[0]))
-            case "chain" | "terms" | "factors":
-                return _node(str(data), "", children[::2], children[1::2])
-            case "either" | "both" | "deny" | "raised":
-                return _node(str(data), "", children)
-            case "minus":
-                return _node("minus", "", children[1:])
-            case "plus":
-                return children[1]
-            case "items":
-                return children
-            case "entry":
-                return _node("entry", children[0], subs=children[1])
-            case "over":
-                return _node("over", children[0], children[1:])
-            case "call":
-                return _node("call", children[0], children[2], children[1] or "", children[3] or ())
-        return super().__default__(data, children, meta)
+def _built(rule: str, children: list[Any], meta: object = None) -> Any:
+    match kind := str(rule):
+        case "number" | "name":
+            return Syntax(kind, str(children[0]))
+        case "chain" | "terms" | "factors":
+            return _node(kind, "", children[::2], children[1::2])
+        case "either" | "both" | "deny" | "raised":
+            return _node(kind, "", children)
+        case "minus":
+            return _node(kind, "", children[1:])
+        case "plus":
+            return children[1]
+        case "items":
+            return children
+        case "entry":
+            return _node(kind, children[0], subs=children[1])
+        case "over":
+            return _node(kind, children[0], children[1:])
+        case "call":
+            return _node(kind, children[0], children[2], children[1] or "", children[3] or ())
+    return SimpleNamespace(children=children)  # a repetition, which lark splices into its parent
 
 
 @cache
-def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Build())
+def _parser() -> Any:
+    from lark import Lark  # workers are sent models that are already parsed
+
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=SimpleNamespace(__default__=_built))
 
 
 def plain(text: str) -> str:
@@ -119,11 +119,13 @@ def plain(text: str) -> str:
 
 
 def parse(text: str) -> Syntax:
+    from lark import UnexpectedInput
+
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise InputError(f"the expression is longer than {MAX_EXPRESSION_LENGTH:,} characters")
     text = plain(text)
     try:
-        return _parser().parse(text)  # type: ignore[return-value]
+        return _parser().parse(text)
     except UnexpectedInput as error:
         raise InputError(_explain(text, error)) from None
 
@@ -169,7 +171,9 @@ _SLIPS = [
 ]
 
 
-def _explain(text: str, error: UnexpectedInput) -> str:
+def _explain(text: str, error: Any) -> str:
+    from lark import UnexpectedCharacters, UnexpectedToken
+
     if not text.strip():
         return "the expression is empty"
     at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"

@@ -13,7 +13,7 @@ from derive.model.errors import InputError, located
 from derive.model.model import Model
 from derive.report.results import ModelReport
 from derive.work import tasks
-from derive.work.check import Checking, place_of
+from derive.work.check import Checking, outcome, place_of
 from derive.work.files import is_generated, read_text, refuse_foreign, write_files
 from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
@@ -121,7 +121,7 @@ def _without_clashes(models: list[Model], target: Target, errors: Errors) -> lis
 
 class _Building:
     def __init__(self, model: Model, target: Target, pool: Pool, settings: Settings) -> None:
-        self._model, self._target = model, target
+        self._model, self._target, self._patience = model, target, settings.patience
         if not target.check:
             refuse_foreign(target.paths(model))
         stored = {} if target.fresh else stored_evidence(model, target.proof(model, ".cert.json"))
@@ -129,13 +129,15 @@ class _Building:
             stored = {claim: evidence for claim, evidence in stored.items() if evidence}
         self._checking = Checking(model, pool, settings, stored, target.backend)
         self._code = {
-            path: self._checking.submit(Task(tasks.write_code, (backend,)))
+            path: self._checking.submit(Task(tasks.write_code, (backend,), self._patience))
             for backend, path in target.code(model).items()
         }
 
     def render(self) -> None:
         self._report = report = self._checking.report()
-        task = Task(tasks.write_proofs, (report.claims, report.examples, self._target.fragment))
+        task = Task(
+            tasks.write_proofs, (report.claims, report.examples, self._target.fragment), self._patience
+        )
         self._proofs = self._checking.submit(task)
 
     @property
@@ -143,10 +145,12 @@ class _Building:
         return self._proofs.done()
 
     def finish(self, built: Built) -> None:
-        model, target, result = self._model, self._target, self._checking.result
-        files = {path: result(future, "generating the code") for path, future in self._code.items()}
+        model, target = self._model, self._target
+        files = {path: outcome(future, "generating the code", model) for path, future in self._code.items()}
         tex = target.proof(model, ".tex")
-        files[tex], files[target.proof(model, ".cert.json")] = result(self._proofs, "writing the proofs")
+        files[tex], files[target.proof(model, ".cert.json")] = outcome(
+            self._proofs, "writing the proofs", model
+        )
         if target.check:
             built.stale |= {path: why for path, new in files.items() if (why := _difference(path, new))}
         else:

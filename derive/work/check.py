@@ -8,16 +8,16 @@ from typing import Any
 
 from derive.kernel.certificate import all_claims
 from derive.model.errors import InputError, Place, located
+from derive.model.expr import Expr
 from derive.model.model import Claim, Model
 from derive.prove.verdict import Verdict
 from derive.report.results import ModelReport
 from derive.work import tasks
 from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
-from derive.work.process import Stopped, Task
+from derive.work.process import LATE, Stopped, Task
 from derive.work.stored import Stored
 
-REPLAY_SECONDS = 120  # so that a short timeout does not throw a stored proof away
 LEFT_UNKNOWN = "an earlier build left it unknown; give a timeout to search again"
 
 
@@ -36,9 +36,24 @@ def check_models(models: Iterable[Model], settings: Settings, errors: Errors) ->
 def decide_alone(model: Model, settings: Settings) -> Verdict:
     """The verdict on a model's first claim."""
     with open_pool(settings) as pool:
-        return _searched(
-            model.claims[0], pool.submit(pickle.dumps(model), _search(model.claims[0], settings))
-        )
+        future = pool.submit(pickle.dumps(model), _search(model.claims[0], settings))
+        return _searched(model.claims[0], future)
+
+
+def derive_alone(model: Model, expr: Expr, unfold: bool, is_plain: bool, settings: Settings) -> Expr:
+    with open_pool(settings) as pool:
+        task = Task(tasks.derive, (expr, unfold, is_plain), settings.seconds)
+        return outcome(pool.submit(model.companion(pickle.dumps), task), "deriving it", model)
+
+
+def outcome(future: Future[Any], doing: str, model: Model) -> Any:
+    """The result of work that has no `unknown` to fall back on."""
+    try:
+        with located(place_of(model)):
+            return future.result()
+    except Stopped as stopped:
+        mend = f" after {stopped.seconds:.0f} s; give a longer timeout" if stopped.reason == LATE else ""
+        raise InputError(f"{doing} {stopped.reason}{mend}", place_of(model)) from None
 
 
 def _search(claim: Claim, settings: Settings) -> Task:
@@ -69,25 +84,18 @@ class Checking:
             validate(model)
         self._pickled, self._claims = pickle.dumps(model), all_claims(model)
         self._examples = [
-            self.submit(Task(tasks.replay_example, (position, backend)))
+            self.submit(Task(tasks.replay_example, (position, backend), 10 * settings.patience))
             for position in range(len(model.examples))
         ]
         self._searches = {claim.id: self._search(claim) for claim in self._claims if claim.id not in stored}
         self._replays = [
-            (claim, self.submit(Task(tasks.replay_evidence, (claim, evidence), REPLAY_SECONDS)))
+            (claim, self.submit(Task(tasks.replay_evidence, (claim, evidence), settings.patience)))
             for claim in self._claims
             if (evidence := stored.get(claim.id))
         ]
 
     def submit(self, task: Task) -> Future[Any]:
         return self._pool.submit(self._pickled, task)
-
-    def result(self, future: Future[Any], doing: str) -> Any:
-        try:
-            with located(place_of(self.model)):
-                return future.result()
-        except Stopped as stopped:
-            raise InputError(f"{doing} {stopped.reason}", place_of(self.model)) from None
 
     def report(self) -> ModelReport:
         replayed: dict[str, Verdict] = {}
@@ -98,7 +106,7 @@ class Checking:
             if claim.id not in replayed or not replayed[claim.id].certified:
                 self._searches[claim.id] = self._search(claim)
         examples = tuple(
-            self.result(future, f"replaying the example `{example.id}`")
+            outcome(future, f"replaying the example `{example.id}`", self.model)
             for example, future in zip(self.model.examples, self._examples, strict=True)
         )
         verdicts = tuple(self._verdict(claim, replayed.get(claim.id)) for claim in self._claims)

@@ -10,7 +10,7 @@ from derive.model.errors import InputError
 from derive.work.pool import Settings
 from derive.work.process import Task, borrowed_worker
 
-PATIENCE_SECONDS = 10
+CONNECT_SECONDS = 10
 
 
 def _run(model: bytes, task: Task, folder: str) -> Any:
@@ -21,7 +21,7 @@ def _run(model: bytes, task: Task, folder: str) -> Any:
 class ClusterPool:
     def __init__(self, settings: Settings) -> None:
         try:
-            self._client = Client(settings.scheduler, timeout=PATIENCE_SECONDS, set_as_default=False)
+            self._client = Client(settings.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at `{settings.scheduler}`: {error}") from None
         self._executor, self._watch = self._client.get_executor(pure=False), settings.watch

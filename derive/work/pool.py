@@ -14,7 +14,8 @@ from derive.model.errors import InputError
 from derive.work.process import Task, Worker, borrowed_worker
 
 DEFAULT_SECONDS = 10.0
-MAX_SECONDS = 1_000_000
+PATIENCE_SECONDS = 60.0
+MAX_SECONDS = 100_000
 DOUBLING_SECONDS = 0.5  # the number of workers doubles this often, so short jobs start few of them
 
 
@@ -39,6 +40,11 @@ class Settings:
     def limit(self) -> float:
         """When a search that has not stopped by itself is killed."""
         return self.seconds + min(1.0, 0.25 + self.seconds / 10)
+
+    @property
+    def patience(self) -> float:
+        """When other work is killed. A short timeout must not throw stored proofs or code away."""
+        return max(PATIENCE_SECONDS, self.seconds)
 
 
 class Pool(Protocol):

@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple, cast
 
 # Tasks run side by side, so each keeps to one thread; the fixed seed makes every search repeatable.
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+LATE = "ran out of time"
 
 
 class Stopped(Exception):
@@ -70,7 +71,7 @@ class Worker:
             seconds = monotonic() - started
             self.kill()
             is_late = task.limit and seconds >= task.limit
-            reason = "ran out of time" if is_late else f"crashed (exit status {self._process.returncode})"
+            reason = LATE if is_late else f"crashed (exit status {self._process.returncode})"
             raise Stopped(reason, seconds) from None
         except BaseException:
             self.kill()  # its answer would be taken for that of the next task

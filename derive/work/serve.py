@@ -1,6 +1,7 @@
 """The worker process: it answers pickled requests on its standard input until that closes."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import sys
@@ -22,6 +23,7 @@ def _answer(function: Any, model: Any, args: tuple[Any, ...]) -> bytes:
 
 
 def serve() -> None:
+    gc.set_threshold(100_000)  # algebra makes many objects, and little garbage
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints must not pass for an answer
     model = None

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from derive.calculus.calculus import calculus_of
 from derive.kernel.certificate import dumps
 from derive.kernel.context import Invalid
+from derive.model.errors import MAX_WRITTEN_NODES, InputError
 
 if TYPE_CHECKING:
     from derive.examples.results import ExampleResult
     from derive.kernel.claims import Evidence
+    from derive.model.expr import Expr
     from derive.model.model import Claim, Model
     from derive.prove.verdict import Verdict
 
@@ -37,6 +41,21 @@ def replay_example(model: Model, position: int, backend: str) -> ExampleResult:
     from derive.examples import replay
 
     return replay.replay_example(model, model.examples[position], backend)
+
+
+def derive(model: Model, expr: Expr, unfold: bool, is_plain: bool) -> Expr:
+    """Simplified; with `is_plain`, no `change` or `grad` is left standing as a name for its value."""
+    from derive.calculus.simplify import simplified
+
+    @cache
+    def written_size(node: Expr) -> int:
+        return 1 + sum(map(written_size, node.children))
+
+    calculus, derived = calculus_of(model), simplified(model, expr)
+    derived = calculus.unfolded(derived) if unfold else calculus.written_out(derived) if is_plain else derived
+    if written_size(derived) > MAX_WRITTEN_NODES:
+        raise InputError(f"written out, the result has more than {MAX_WRITTEN_NODES:,} terms and factors")
+    return derived
 
 
 def write_code(model: Model, backend: str) -> str:

@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from dataclasses import dataclass
@@ -49,6 +50,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def command(folder, monkeypatch, capsys):
     """Runs `derive` in this process, where workers are already warm."""
+    monkeypatch.setattr(gc, "set_threshold", lambda *args: None)
     monkeypatch.setattr(signal, "signal", lambda *args: None)
 
     def run(*args):

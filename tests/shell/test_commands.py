@@ -142,3 +142,12 @@ def test_a_bar_is_drawn_on_a_terminal():
         ran.communicate(b"\n")
     os.close(terminal)
     assert b"checking" in shown
+
+
+def test_an_expression_that_blows_up_is_refused(command):
+    doubling = "".join(f'q{n + 1} = "sin(q{n})*q{n}"\n' for n in range(40))
+    Path("deep.toml").write_text(f'[symbols]\nx = "real"\n[define]\nq0 = "x"\n{doubling}')
+    assert command("show", "deep.toml", "q40").status == 0
+    ran = command("show", "deep.toml", "q40", "--unfold", "--timeout", 2)
+    assert (ran.status, ran.out) == (2, "")
+    assert "terms and factors" in ran.err or "out of time" in ran.err
