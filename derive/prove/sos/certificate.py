@@ -139,16 +139,10 @@ def with_lemmas(lemmas: Sequence[Derived], rest: Proof) -> Proof:
     return rest
 
 
-def rewrite(
-    proof: Proof,
-    combination: Callable[[Combination], Combination],
-    lemma: Callable[[Fact], Fact] | None = None,
-) -> Proof:
-    """Replace every combination of a proof, and optionally the statement of every lemma."""
+def rewrite(proof: Proof, change: Callable[[Combination], Combination]) -> Proof:
     if isinstance(proof, Combination):
-        return combination(proof)
-    fact = lemma(proof.fact) if lemma else proof.fact
-    return Lemma(fact, rewrite(proof.proof, combination, lemma), rewrite(proof.rest, combination, lemma))
+        return change(proof)
+    return Lemma(proof.fact, rewrite(proof.proof, change), rewrite(proof.rest, change))
 
 
 def gathered(terms: Iterable[Term], multiples: Iterable[tuple[Poly, Fact]] = ()) -> Combination:
