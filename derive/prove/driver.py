@@ -140,12 +140,11 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
         values = smt_point(model, claim, share)
         return None if values is None else Counterexample(packed(values), 0, ())
 
-    prove = prove_with(
-        lambda task, share: (
-            by_layers(task.context, task.context.exposed(task.goal))
-            or replace(search, budget=share).prove(task.context, task.goal)
-        )
-    )
+    def by_search(task: Obligation, share: Budget) -> Step | None:
+        part, goal = replace(search, budget=share), task.context.exposed(task.goal)
+        return by_layers(part, task.context, goal) or part.prove(task.context, goal)
+
+    prove = prove_with(by_search)
     ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))
     schedule = [
         (refute, 0.1, 0),

@@ -8,6 +8,7 @@ from derive.model import expr as e
 from derive.model.errors import TooLarge
 from derive.model.functions import FUNCTIONS
 from derive.prove.reading import atoms_of
+from derive.prove.search import Search
 
 _DEEP = 10  # definitions, from which a model is unfolded a layer at a time
 
@@ -31,7 +32,7 @@ def by_expansion(context: Context, goal: e.Expr) -> s.Step | None:
     return None
 
 
-def by_layers(context: Context, goal: e.Expr) -> s.Step | None:
+def by_layers(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     """Unfolding all of a deep network takes time exponential in its depth; a layer's recursion needs little of it."""
     model, calculus = context.model, context.algebra.calculus
     if len(model.definitions) < _DEEP or len(model.reach(goal) & model.definitions.keys()) < _DEEP:
@@ -51,11 +52,14 @@ def by_layers(context: Context, goal: e.Expr) -> s.Step | None:
         attempts.append(
             attempts[-1].union(*(authors(calculus.definition(name).body) for name in attempts[-1]))
         )
-    for opened in attempts:
-        keep = frozenset(
-            name for name, d in model.definitions.items() if name not in opened and not d.is_function
-        )
+    names = [name for name, definition in model.definitions.items() if not definition.is_function]
+    keeps = dict.fromkeys(tuple(name for name in names if name not in opened) for opened in attempts)
+    readings = {keep: context.reading(keep=frozenset(keep)) for keep in keeps if keep}
+    for keep, reading in readings.items():
         with suppress(TooLarge):
-            if context.reading(keep=keep).holds(goal):
-                return s.Unfold(tuple(sorted(keep)), (), s.EVIDENT)
+            if reading.holds(goal):
+                return s.Unfold(keep, (), s.EVIDENT)
+    for keep, reading in readings.items() if search.budget.effort == 0 else ():
+        if proof := search.shallow().prove_within(0.25, reading, goal):
+            return s.Unfold(keep, (), proof)
     return None

@@ -107,9 +107,7 @@ def _pairings(
     """Each pairing that occurs, with candidates for its vectors."""
     sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
     matrices = semidefinite_matrices(context, atoms)
-    shapes: list[tuple[e.Axis, ...]] = [(v.axis,) for atom in sums for v in atom.vars] + [
-        (m.vars[0].axis,) for m in matrices
-    ]
+    shapes: list[tuple[e.Axis, ...]] = [(v.axis,) for binder in (*sums, *matrices) for v in binder.vars]
     shapes += [tuple(sorted((v.axis for v in atom.vars), key=str)) for atom in sums if len(atom.vars) == 2]
     spoken = positions(context, goal)
     for axes in dict.fromkeys(shapes):
