@@ -1,4 +1,4 @@
-"""What a `stable` claim is about: the state, the point, and how they move. Every other symbol is a constant."""
+"""What a `stable` claim is about: the state, the point, and how they move. Other symbols are constants."""
 
 from itertools import product
 

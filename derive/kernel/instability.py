@@ -18,7 +18,6 @@ from derive.model import expr as e
 from derive.model.binding import fresh
 from derive.model.model import Claim, Model
 
-
 MAX_PERIOD = 8
 
 
@@ -148,8 +147,8 @@ class Growing(Unstable):
             ),
         ]
         statement = (
-            "Let W be continuous, 0 at the point and positive somewhere in each neighbourhood, and let it not fall "
-            "where it is positive near the point. A solution that starts there leaves, or never arrives."
+            "Let W be continuous, 0 at the point and positive somewhere in each neighbourhood. Near the "
+            "point, let it not fall where it is positive. A solution from there leaves, or never arrives."
         )
         return _refutation("A conserved or growing function", statement, tasks, W=W)
 

@@ -1,18 +1,18 @@
 """Lyapunov's theorem and LaSalle's, for flows and steps.
 
-Let S be the set where V < level and no fence is positive; for a global claim, the whole domain. The conditions
-keep each solution that starts in S inside a compact part of S. Its limit set carries a solution along which V is
-constant (continuous dynamics are enough for that: solutions need not be unique), and only the point can.
+Let S be the set where V < level and no fence is positive; for a global claim, the whole domain. The
+conditions keep each solution that starts in S inside a compact part of S. Its limit set carries a solution
+along which V is constant, and only the point can. Solutions need not be unique for that.
 """
 
 from collections.abc import Callable, Iterator
 
 from derive.kernel.claims import Obligation, assuming, domain_claim, obligation
-from derive.kernel.context import Context, require
+from derive.kernel.context import Context, Invalid, require
 from derive.kernel.dynamics import Dynamics, summed
 from derive.kernel.theorems import ByTheorem, Theorem, require_closed
 from derive.model import expr as e
-from derive.model.binding import closed
+from derive.model.binding import closed, fresh
 from derive.model.model import Claim, Model
 
 # Each is at least 0, and tends to infinity with |u|.
@@ -31,15 +31,13 @@ ONLY_THE_POINT = "no solution but the equilibrium does so"
 REACHES_LEVEL = "V reaches the level on this edge of the enclosure"
 BOUNDED = ("V is radially unbounded", "the level set is bounded")
 
-_PREMISES = (
-    "Let the dynamics be continuous, and let V be continuous, 0 at an equilibrium and positive elsewhere. "
-)
+_PREMISES = "Let the dynamics and V be continuous, and let V be 0 at an equilibrium and positive elsewhere. "
 _DIRECT = "Let V decrease everywhere else. "
 _LASALLE = "Let V never increase, and let no solution but the equilibrium keep V constant. "
 _GLOBAL = "If V is radially unbounded, the equilibrium is globally asymptotically stable."
 _LOCAL = (
-    "It is enough that this holds on a region. The equilibrium is then asymptotically stable, and attracts the "
-    "part of V < level around it, if that part is bounded and lies in the region."
+    "If this holds on a region, the equilibrium is asymptotically stable. It attracts the part of V < level "
+    "around it, if that part is bounded and lies in the region."
 )
 
 
@@ -128,13 +126,26 @@ class Lyapunov(ByTheorem):
 
 
 def gauge(system: Dynamics, entry: e.Ref, name: str) -> e.Expr:
-    """Bounded below, and bounded above only on compact parts of the entry's domain."""
+    """Summed over the entries, these are bounded above only on compact parts of the domain."""
     gaps = [
         b.left - b.right if b.op == ">" else b.right - b.left for b in system.bounds(entry) if "=" not in b.op
     ]
     if gaps:
         return e.add(*(gap - e.call("log", gap) if name == "log" else gap + 1 / gap for gap in gaps))
-    return GAUGES[name](entry - system.point[entry])
+    if name in GAUGES:
+        return GAUGES[name](entry - system.point[entry])
+    # On an axis of unknown size, a quadratic form with constant positive weights or a definite matrix.
+    weights, (i,) = system.model.symbols[name], entry.subs
+    if not isinstance(i, e.Var):
+        raise Invalid("weights are for an axis of unknown size")
+    require(
+        name not in system.moving and set(weights.shape) == {i.axis}, "these are no weights for the state"
+    )
+    if weights.domain.definite:
+        (j,) = fresh([i.axis], {i.name, *system.model.symbols})
+        return e.Sum((j,), entry * e.Ref(name, (i, j)) * e.Ref(entry.name, (j,)))
+    require((">", 0) in weights.domain.bounds and len(weights.shape) == 1, "a weight may not be positive")
+    return e.Ref(name, (i,)) * entry**2
 
 
 def _domain_kept(system: Dynamics, inside: Context) -> Iterator[Obligation]:

@@ -1,4 +1,4 @@
-"""Evidence that appeals to a named theorem: what was found, and a proof of each of the theorem's conditions."""
+"""Evidence that appeals to a named theorem: what was found, and a proof of each of its conditions."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""`find` claims: guess the range from small cases, then prove it sufficient and, where possible, necessary."""
+"""`find` claims: guess the range from small cases, then prove it sufficient and, if it is, necessary."""
 
 from dataclasses import replace
 

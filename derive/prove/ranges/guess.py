@@ -1,6 +1,6 @@
-"""Likely conditions: test the claim between the roots of the boundaries, at a few values of the other symbols."""
+"""Likely conditions, from tests of the claim between the roots of the boundaries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -74,6 +74,11 @@ def simplest_between(low: float, high: float) -> Fraction:
     return next((near for near in shorter if abs(near - middle) <= (high - low) / 4), middle)
 
 
+def _around(cuts: list[Cut]) -> list[Fraction]:
+    edges = [-np.inf, *(cut.value for cut in cuts), np.inf]
+    return [*(Fraction(cut.value) for cut in cuts), *(simplest_between(a, b) for a, b in pairwise(edges))]
+
+
 class Guesser:
     def __init__(self, model: Model, claim: Claim) -> None:
         self.model, self.claim, self.name = model, claim, claim.find or ""
@@ -98,7 +103,7 @@ class Guesser:
             self.boundaries = list(dict.fromkeys([*self.boundaries, *projection.boundaries]))
             yield projection
 
-    def cloud(self, points: list[Instance]) -> Cloud:
+    def cloud(self, points: Sequence[Instance]) -> Cloud:
         names = points[0].keys()
         return Cloud(
             {e.ONE: np.ones(len(points))}
@@ -249,9 +254,22 @@ class Guesser:
             elif found and not merged:
                 merged = found
             if len(merged) == 1:
-                merged = [self._without_strays(merged[0])]
+                merged = [self._pruned(self._without_strays(merged[0]))]
             if merged != before:
                 yield merged
+
+    def _pruned(self, interval: Interval) -> Interval:
+        """Without the ends that the others seem to imply."""
+        points = self.cloud(
+            [{**p, self.name: value} for p in self.instances[:30] for value in _around(self.cuts(p))]
+        )
+        for end in list(interval) if len(interval) > 1 and self.terms else ():
+            rest = {other: closed for other, closed in interval.items() if other != end}
+            if points.likely(
+                self.plain, e.implies(condition_of([rest], self.unknown), end.formula(interval[end]))
+            ).all():
+                interval = rest
+        return interval
 
     def _without_strays(self, interval: Interval) -> Interval:
         """Add a condition on the other symbols, if the claim has failed inside the interval."""

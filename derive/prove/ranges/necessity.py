@@ -1,4 +1,4 @@
-"""Counterexamples as formulas: values, in terms of the condition's symbols, that break the claim in a whole case."""
+"""Counterexamples as formulas in the condition's symbols, which break the claim throughout a case."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -40,9 +40,9 @@ def points_in(guesser: Guesser, case: e.Expr) -> Cloud | None:
 
 
 def _options(
-    projection: Projection, variable: e.Var, polys: list[Poly], case: e.Expr, unknown: e.Ref
+    projection: Projection, variable: e.Var, polys: list[Poly], case: e.Expr, unknown: e.Expr
 ) -> list[e.Expr]:
-    """Simple numbers; where a polynomial is 0 or flat, and between; and values that shrink or grow at the edge."""
+    """Simple numbers, zeros and turning points, and values that shrink or grow at the case's edge."""
     algebra = projection.view.algebra
     if finite := projection.view.finite[variable]:
         return finite
@@ -100,7 +100,7 @@ def failures(guesser: Guesser, case: e.Expr, points: Cloud, budget: Budget) -> I
             cloud = Cloud(cloud[rows].columns | {variable: values[earlier, option].ravel()})
             picks, costs = np.column_stack([picks[earlier], option]), totals[kept]
         works = cloud.likely(guesser.plain, view.failure).reshape(len(picks), -1).all(axis=1)
-        seen = set()
+        seen: set[Failure] = set()
         for pick in picks[works][:40]:
             chosen: dict[e.Var, e.Expr] = {}
             for (variable, _), options, n in zip(projection.levels, table, pick, strict=True):
@@ -128,7 +128,7 @@ def cases_of(condition: e.Expr) -> Iterator[e.Expr]:
     intervals = condition.parts if isinstance(condition, e.Or) else (condition,)
     outside = []
     for interval in intervals:
-        ways = []
+        ways: list[e.Expr] = []
         for part in e.conjuncts(interval):
             is_equation = isinstance(part, e.Cmp) and part.op == "=="
             ways += [e.Cmp(op, *part.children) for op in "<>"] if is_equation else [e.negate(part)]

@@ -29,9 +29,14 @@ def _stand_ins(view: View, atom: e.Expr) -> list[e.Expr]:
         return [e.ZERO, e.ONE]
     row, u = FUNCTIONS[atom.function], e.Var("u", e.REAL)
     if row.pieces:
-        return {"abs": [*atom.args, -atom.args[0]], "sign": [e.ONE, e.MINUS_ONE]}.get(
-            atom.function, [*atom.args, e.ZERO][:2]
-        )
+        pieces = row.pieces(*atom.args)
+        return [
+            c
+            for node in pieces.walk()
+            if isinstance(node, e.Where)
+            for c in _stand_ins(view, node)
+            if not isinstance(c, e.Where)
+        ]
     centre, value = e.lift(row.exact[0] if row.exact else 0), e.call(atom.function, u)
     tangent = substitute(value + partial(view.model, value, u) * (atom.args[0] - u), {u: centre})
     return [tangent, *(e.lift(bound) for _, bound in row.bounds), e.ZERO]
@@ -39,7 +44,7 @@ def _stand_ins(view: View, atom: e.Expr) -> list[e.Expr]:
 
 def _numerators(view: View, side: e.Expr) -> Iterator[Poly]:
     """The side as polynomials in the variables, and what must be 0 at its kinks and poles."""
-    inner = [
+    inner: list[e.Expr] = [
         node for node in side.walk() if node.free and isinstance(node, e.Call | e.Where | e.Apply | e.Field)
     ]
     for choice in islice(product(*(_stand_ins(view, atom) for atom in inner)), 16):
@@ -54,14 +59,10 @@ def _numerators(view: View, side: e.Expr) -> Iterator[Poly]:
             yield view.algebra.normal(base)
         yield _without_roots(algebra, algebra.cleared(poly)[0])
     for node in inner:
-        if isinstance(node, e.Where) or (isinstance(node, e.Call) and FUNCTIONS[node.function].pieces):
-            first = node.children[0]
-            kink = first.left - first.right if isinstance(first, e.Cmp) else first - e.add(*node.children[1:])
-            yield from (
-                _numerators(view, view.algebra.normal(kink).expr)
-                if isinstance(first, e.Cmp) or isinstance(node, e.Call)
-                else ()
-            )
+        pieces = FUNCTIONS[node.function].pieces if isinstance(node, e.Call) else None
+        match pieces(*node.children) if pieces else node:
+            case e.Where(e.Cmp(_, left, right)):
+                yield from _numerators(view, view.algebra.normal(left - right).expr)
 
 
 def _without_roots(algebra: Algebra, poly: Poly) -> Poly:
@@ -128,5 +129,5 @@ def roots(algebra: Algebra, poly: Poly, variable: e.Expr) -> list[e.Expr]:
     a, b = powers[2], powers[1]
     scale, rest = (b * b - (a * constant).scaled(4)).primitive()
     whole = fmpq(prod(p ** (k // 2) for p, k in (scale.p * scale.q).factor_smooth()), scale.q)
-    root = algebra.normal(e.Pow(rest.scaled(scale / whole**2).expr, e.HALF)).scaled(whole)
-    return [quotient(root.scaled(sign) - b, a.scaled(2)) for sign in (1, -1)]
+    radical = algebra.normal(e.Pow(rest.scaled(scale / whole**2).expr, e.HALF)).scaled(whole)
+    return [quotient(radical.scaled(sign) - b, a.scaled(2)) for sign in (1, -1)]

@@ -106,7 +106,7 @@ class Search:
         return replace(verdict, witness=example)
 
     def _by_ends(self, draft: Range, budget: Budget) -> None:
-        """A claim that is linear in the unknown follows from its two ends, where it has one variable fewer."""
+        """A claim that is linear in the unknown follows from its two ends, which have a variable fewer."""
         (task,), unknown = draft.theorem(self.model, self.claim).obligations, self.guesser.unknown
         ends = [
             part.left if part.right is unknown else part.right
@@ -119,7 +119,7 @@ class Search:
                 Context.of(self.model, self.claim),
                 *(g for g in self.claim.given if unknown.name not in self.model.reach(g)),
             )
-            lemma = e.all_of(*(substitute(show, {unknown: end}) for end in ends))
+            lemma = e.all_of(*(substitute(show, dict[e.Expr, e.Expr]({unknown: end})) for end in ends))
             self.prover.prove_through(task, Obligation(task.label, context, lemma), budget)
 
     def _seems_necessary(self, condition: e.Expr, budget: Budget) -> bool:

@@ -15,7 +15,7 @@ MAX_VARIABLES = 9
 
 class View:
     def __init__(self, model: Model, claim: Claim, sizes: Mapping[str, int], is_uniform: bool) -> None:
-        """An array on an axis that is not in `sizes` has equal entries; unless it is uniform, but for the first."""
+        """On an axis that is not in `sizes`, entries are equal; the first differs unless `is_uniform`."""
         self._is_uniform = is_uniform
         self.model, self.sizes = model, sizes
         start = Context.of(model, replace(claim, sizes={**claim.sizes, **sizes}))
@@ -71,7 +71,7 @@ class View:
         return e.Array(indices, body)
 
     def _grounded(self, formula: e.Expr) -> e.Expr:
-        """Comparisons of canonical forms with 0, under `and` and `or` alone. Only a guide: it is not checked."""
+        """Comparisons of canonical forms with 0, under `and` and `or` alone. It is only a guide."""
         match formula:
             case e.Cmp(op):
                 return e.compare(self.algebra.difference(formula).expr, op)

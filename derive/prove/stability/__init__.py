@@ -55,13 +55,13 @@ def _plain(claim: Claim, show: e.Expr, *givens: e.Expr) -> Claim:
 
 def _clock(system: Dynamics) -> str | None:
     """A state that counts time, beside others."""
-    for assignment in system.assignments if len(system.states) > 1 else ():
-        target = assignment.target
-        if not target.subs and system.context.algebra.normal(system.motion(target)).constant == 1:
-            if target.name in system.model.reach(
-                *(a.value for a in system.assignments if a is not assignment)
-            ):
-                return target.name
+    for own in (a for a in system.assignments if not a.target.subs):
+        others = system.model.reach(*(a.value for a in system.assignments if a is not own))
+        if (
+            own.target.name in others
+            and system.context.algebra.normal(system.motion(own.target)).constant == 1
+        ):
+            return own.target.name
     return None
 
 

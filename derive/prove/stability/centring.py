@@ -1,4 +1,4 @@
-"""The tactics for elementary functions work best at the origin, so a goal about another point is moved there."""
+"""The tactics for elementary functions work best at the origin, so a goal is moved there."""
 
 from derive.kernel import steps as s
 from derive.kernel.claims import Obligation

@@ -1,4 +1,4 @@
-"""From a candidate V to a verdict: choose the level and the bounds, and find LaSalle's chain if one is needed."""
+"""From a candidate V to a verdict: the level, the bounds, and LaSalle's chain if one is needed."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -73,20 +73,35 @@ class Certifier:
         self, function: e.Expr, enclosure: Enclosure, growth: Growth, chain: tuple[e.Expr, ...]
     ) -> Lyapunov:
         by_name = dict(zip((x.name for x in self.system.entries), growth[0], strict=True))
-        is_sized = len(self.dynamics.point) != len(growth[0])
-        gauges = tuple(by_name[x.name] for x in self.dynamics.point) if is_sized else growth[0]
+        gauges = tuple(by_name[x.name] for x in self.dynamics.point) if self.system.is_sized else growth[0]
         return Lyapunov((), function, gauges, growth[1], growth[2], *enclosure, chain)
 
     def _broken(self, draft: Lyapunov) -> set[str]:
         """The labels of the conditions that fail at a sample point."""
-        gauges = (
-            draft.gauges
-            if len(draft.gauges) == len(self.system.entries)
-            else ("log",) * len(self.system.entries)
-        )
+        by_name = dict(zip((x.name for x in self.dynamics.point), draft.gauges, strict=True))
+        gauges = tuple(by_name[x.name] for x in self.system.entries) if self.system.is_sized else draft.gauges
         sized = Lyapunov((), draft.function, gauges, *draft.fields[3:])
         tasks = sized.theorem(self.model, self.system.claim).obligations
         return {task.label for task in tasks if self.system.breaks(task, self._points)}
+
+    def _weighted(self, function: e.Expr) -> Iterator[Growth]:
+        """At any size, V may be a quadratic form in weights or a matrix that the model declares positive."""
+        names = []
+        for entry in self.system.entries:
+            shape, used = (
+                self.model.symbols[entry.name].shape,
+                self.model.reach(function) - self.dynamics.moving,
+            )
+            weights = (
+                name
+                for name, symbol in self.model.symbols.items()
+                if name in used
+                and symbol.shape == shape * (1 + symbol.domain.definite)
+                and (symbol.domain.definite or (">", 0) in symbol.domain.bounds)
+            )
+            names.append(next(weights, "square") if len(shape) == 1 else "square")
+        if self.system.is_sized and set(names) != {"square"}:
+            yield tuple(names), e.lift(4), e.ZERO
 
     def _options(self, function: e.Expr) -> Iterator[tuple[Enclosure, list[Growth], bool]]:
         """Each plausible enclosure, with bounds on the state, and whether V may fall strictly."""
@@ -108,11 +123,15 @@ class Certifier:
                             kernel.BOUNDED
                         )
                     ]
-                    yield (level, fences), growths, kernel.DECREASES not in broken
+                    yield (
+                        (level, fences),
+                        [*self._weighted(function), *growths],
+                        kernel.DECREASES not in broken,
+                    )
         except Opaque:
             plain.append((plain[0][0], e.lift(100), e.lift(100)))
             for level in _PLAIN_LEVELS if self.claim.within else [None]:
-                yield (level, ()), plain, True
+                yield (level, ()), [*self._weighted(function), *plain], True
 
     def verdict(self, function: e.Expr, budget: Budget) -> Verdict | None:
         last = None
@@ -138,7 +157,7 @@ class Certifier:
         return None
 
     def _prove_edges(self, draft: Lyapunov, budget: Budget) -> None:
-        """A curved edge is too thin for interval methods, but V - level >= k*fence holds on the whole enclosure."""
+        """A curved edge is too thin for intervals, but V - level >= k*fence holds on all the enclosure."""
         sides = [e.compare(fence, "<=") for fence in draft.fences]
         if draft.level is None or not sides or not has_functions(self.system.plain.normal(draft.function)):
             return
@@ -156,7 +175,9 @@ class Certifier:
     def _prove_by_sector(self, draft: Lyapunov, budget: Budget) -> None:
         """Where a restoring force g(u) must be 0, it is enough that u*g(u) keeps its sign."""
         system, (task,) = self.system, self._tasks(draft, kernel.ONLY_THE_POINT)
-        still = {x: a for x, a in system.dynamics.point.items() if x - a in draft.vanishing}
+        still: dict[e.Expr, e.Expr] = {
+            x: a for x, a in system.dynamics.point.items() if x - a in draft.vanishing
+        }
         facts = [
             f
             for f in task.context.facts
@@ -184,10 +205,12 @@ class Certifier:
         return all(self.prover.prove(task, budget) for task in self._tasks(draft, label)[-1:])
 
     def _chain(self, draft: Lyapunov, is_strict: bool, budget: Budget) -> tuple[e.Expr, ...] | None:
-        """What vanishes, in turn, where V is constant. Empty if V falls strictly, and None if the signs fail."""
+        """What vanishes, in turn, where V is constant. Empty if V falls strictly; None on failure."""
+
+        growth = ("square",) * len(self.system.entries), e.ONE, e.ZERO
 
         def chained(*chain: e.Expr) -> Lyapunov:
-            return Lyapunov(*draft.fields[:-1], chain)
+            return self._draft(draft.function, (draft.level, draft.fences), growth, chain)
 
         if not self._holds(draft, kernel.POSITIVE, budget.share(0.5)):
             return None

@@ -121,7 +121,7 @@ def has_functions(poly: Poly) -> bool:
 
 
 def closed_form(value: float, tolerance: float, most: int) -> e.Expr | None:
-    """A fraction, a root, a multiple of pi or of e, or a quadratic irrational; `most` bounds the denominator."""
+    """A fraction, a root, a multiple of pi or e, or a quadratic irrational. `most` bounds denominators."""
 
     def fraction(x: float, limit: int) -> Fraction | None:
         near = Fraction(x).limit_denominator(min(limit, most))

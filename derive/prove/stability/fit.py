@@ -1,4 +1,4 @@
-"""Weights for V from signs at sample points, by linear programming. It suits any dynamics that can be evaluated."""
+"""Weights for V from its signs at sample points, by linear programming, for any dynamics."""
 
 from collections.abc import Iterator
 
@@ -48,7 +48,7 @@ def fitted(family: Family, cloud: Cloud, budget: Budget, sign: int = -1) -> Iter
     values, parts, radius = values[is_finite], parts[is_finite], np.asarray(radius)[is_finite]
     near = np.minimum(1, radius / min(1, radius.max())) ** 3 * min(1, radius.max())
     is_definite = (parts >= 0).all(axis=0) | (parts <= 0).all(axis=0)
-    # The unknowns are the positive and negative parts of the weights, and the sizes of the rate's coefficients.
+    # Unknowns: the positive and negative parts of the weights, and the sizes of the rate's coefficients.
     costs = np.concatenate([np.tile(1 + np.arange(count) / count, 2), np.where(is_definite, 0.01, 10)])
     unit = np.eye(len(rate_of))
     sizes = np.block([[rate_of, -rate_of, -unit], [-rate_of, rate_of, -unit]])

@@ -13,7 +13,8 @@ from derive.prove.stability.rounding import quotient, rounded_down, rounded_up
 from derive.prove.stability.system import System
 
 FAR = 1e3
-UNLIMITED = 1e6  # the level given where no sample point limits it
+
+_SPREADS = (0.2, 0.1, 0.05, 0.02, 0.004, 0.0005)  # of the directions tried around the worst ones
 
 Enclosure = tuple[e.Expr | None, tuple[e.Expr, ...]]  # the level and the fences
 Growth = tuple[tuple[str, ...], e.Expr, e.Expr]  # the gauges, the slope and the offset
@@ -24,7 +25,6 @@ class Rays:
 
     def __init__(self, system: System, directions: np.ndarray, instances: np.ndarray) -> None:
         self.system, self.instances = system, instances
-        # A periodic V crosses a level only briefly.
         self.radii = np.geomspace(2e-3, FAR, 240 if any(map(has_functions, system.speeds)) else 100)
         self.directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
@@ -87,7 +87,7 @@ class Reach:
     def scales(self) -> list[e.Expr]:
         """Factors, in the constants, that may keep V from being small far away."""
         system, shifted = self.system, self.system.algebra.normal(self.system.shifted(self.function))
-        if not shifted.expr.names:
+        if not shifted.expr.names or system.is_sized:
             return [e.ONE]
         hessian = [
             [
@@ -115,31 +115,45 @@ class Reach:
         rate, noise = cloud.measured(system.plain.normal(system.dynamics.motion(self.function)))
         return good & (rate <= noise) & (self.height(cloud) > 0)
 
-    def _peaks(self, rays: Rays) -> np.ndarray:
-        """The most that V reaches on each ray before the ray turns bad."""
-        reach = rays.reach(self.is_good)
-        heights = self.height(rays.at(reach[:, None] * np.linspace(0.02, 1, 50))).reshape(len(reach), -1)
+    def _peaks(self, rays: Rays, refinements: int) -> tuple[np.ndarray, np.ndarray]:
+        """The most that V reaches on each ray before the ray turns bad, and at what distance."""
+        reach = rays.reach(self.is_good, refinements)
+        radii = reach[:, None] * np.linspace(0.05, 1, 20)
         on_grid = np.where(reach[:, None] >= rays.radii, self.height(rays.grid).reshape(len(reach), -1), 0)
-        return np.nan_to_num(np.maximum(heights.max(axis=1), on_grid.max(axis=1)))
+        heights = np.nan_to_num(np.hstack([self.height(rays.at(radii)).reshape(len(reach), -1), on_grid]))
+        radii = np.hstack([radii, np.broadcast_to(rays.radii, on_grid.shape)])
+        return heights.max(axis=1), radii[np.arange(len(reach)), heights.argmax(axis=1)]
+
+    @cached_property
+    def _survey(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._peaks(self.rays, 3)
 
     @cached_property
     def level(self) -> float:
-        rays, best, random = self.rays, UNLIMITED, self.system.random
-        for spread in (0.2, 0.1, 0.05)[: 2 * len(self.system.offsets) - 3] + (0.02, 0.004, 0.0005, 0):
-            peaks = self._peaks(rays)
-            best, worst = min(best, peaks.min()), np.repeat(np.argsort(peaks)[:4], 16)
+        rays, peaks, random = self.rays, self._survey[0], self.system.random
+        for spread in _SPREADS[2 * (len(self.system.offsets) < 3) :]:
+            worst = np.repeat(np.argsort(peaks)[:4], 12)
             nudges = spread * random.normal(size=(len(worst), rays.directions.shape[1]))
-            nudges[::16] = 0
+            nudges[::12] = 0
             rays = Rays(self.system, rays.directions[worst] + nudges, rays.instances[worst])
-        return float(best)
+            peaks = self._peaks(rays, 7 if spread == _SPREADS[-1] else 4)[0]
+        return float(peaks.min())
 
     def radii(self, level: float) -> np.ndarray:
-        return self.rays.reach(lambda cloud: self.height(cloud) < level, 3)
+        """Where each ray first meets the level. That is no further out than its peak."""
+        return np.minimum(self.rays.reach(lambda cloud: self.height(cloud) < level, 3), self._survey[1])
+
+    @property
+    def is_unlimited(self) -> bool:
+        return bool((self._survey[1] > FAR / 2).all())
 
     @cached_property
     def volume(self) -> float:
-        """Of the level set, as a multiple of the unit ball's."""
-        return float(np.mean(self.radii(self.level) ** len(self.system.offsets))) if self.level > 0 else 0.0
+        return self.volume_below(self.level) if self.level > 0 else 0.0
+
+    def volume_below(self, level: float) -> float:
+        """As a multiple of the unit ball's."""
+        return float(np.mean(self.radii(level) ** len(self.system.offsets)))
 
     def enclosures(self) -> Iterator[Enclosure]:
         """The highest levels first."""
@@ -200,7 +214,7 @@ class Reach:
         for scale in self.scales:
             ratios = sizes / (self.height(inside, scale) + 1)
             factor = rounded_up(max(1, 4 * ratios[np.isfinite(ratios)].max(initial=0)), 1)
-            yield names, factor * scale, factor
+            yield names, factor * scale, factor * system.count
 
     def _gauge(self, inside: Cloud, entry: e.Ref, offset: e.Var) -> str:
         """The fastest growing one that V keeps up with."""
@@ -220,9 +234,8 @@ def _minor(matrix: list[list[Poly]], row: int, column: int) -> list[list[Poly]]:
 
 
 def _determinant(matrix: list[list[Poly]]) -> Poly:
-    terms = (
-        ((c * _determinant(_minor(matrix, 0, k))).scaled((-1) ** k) for k, c in enumerate(matrix[0]))
-        if matrix
-        else ()
+    if not matrix:
+        return Poly.number(1)
+    return Poly.sum(
+        (c * _determinant(_minor(matrix, 0, k))).scaled((-1) ** k) for k, c in enumerate(matrix[0])
     )
-    return Poly.sum(terms) if matrix else Poly.number(1)

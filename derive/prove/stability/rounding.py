@@ -74,7 +74,7 @@ class Family:
 
     def solved(self, rows: list[list[fmpq]], order: Sequence[int]) -> dict[int, list[fmpq]]:
         """A basis of the weights that these rows send to 0, by the one free weight that is 1 in each."""
-        reduced, rank = fmpq_mat([[row[k] for k in order] for row in rows] or [[0] * len(order)]).rref()
+        reduced, rank = fmpq_mat([[row[k] for k in order] for row in rows] or [[fmpq(0)] * len(order)]).rref()
         pivots = {next(k for k, c in enumerate(row) if c): row for row in reduced.tolist()[:rank]}
         basis = {}
         for free in (k for k in range(len(order)) if k not in pivots):

@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from derive.kernel.dynamics import summed
 from derive.kernel.points import unpacked
 from derive.model import expr as e
+from derive.model.binding import free_in_order, substitute
 from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
@@ -17,7 +17,7 @@ from derive.prove.stability import squares, templates, unstable
 from derive.prove.stability.certify import Certifier
 from derive.prove.stability.cloud import Cloud, Opaque, has_functions
 from derive.prove.stability.fit import fitted, linearised
-from derive.prove.stability.levels import UNLIMITED, Reach
+from derive.prove.stability.levels import Reach
 from derive.prove.stability.rounding import Family
 from derive.prove.stability.system import System
 from derive.prove.theorems import ASK_SOLVER, Prover
@@ -28,14 +28,16 @@ Stage = Callable[[Budget], Verdict | None]
 _REFITS = 4
 
 
+def _volume(reach: Reach, verdict: Verdict) -> float:
+    return reach.volume_below(float(verdict.found["level"].value))
+
+
 class Search:
     def __init__(self, model: Model, claim: Claim) -> None:
         self.model, self.claim, self.prover = model, claim, Prover(model, claim)
         self.system = System(model, claim)
         self.certifier = Certifier(self.prover, self.system)
-        self.is_sized = dict(claim.sizes) != self.system.claim.sizes and any(
-            x.free for x in self.certifier.dynamics.point
-        )
+        self.is_sized = self.system.is_sized
         self.can_refute = len(self.system.dynamics.givens) == len(claim.given)
         self.tried: list[e.Expr] = []
         self.resting: unstable.Resting = []
@@ -95,15 +97,32 @@ class Search:
         return list(islice((V for V in roundings if self.certifier.has_signs(V, cloud, op)), 1))
 
     def _plain(self, cloud: Cloud) -> Iterator[e.Expr]:
-        """The V that is supplied; or else the squared distance, and the model's own scalars."""
+        """The V that is supplied, or else the squared distance."""
         if self.claim.lyapunov:
             yield from self._best([self.claim.lyapunov], cloud)
             return
         dynamics = self.certifier.dynamics
         yield from self._best([dynamics.distance], cloud, "<=" if self.is_sized else "<")
-        if self.is_sized:
-            for term in (lambda u: e.call("log", e.call("cosh", u)), lambda u: u**2 + u**4):
-                yield from self._best([summed([term(x - a) for x, a in dynamics.point.items()])], cloud)
+
+    def _summed(self, budget: Budget) -> Iterator[e.Expr]:
+        """At any size: the V of a single unit, summed over the units."""
+        single = Search(self.model, System(self.model, self.claim, 1).claim)
+        index = next(i for x in self.certifier.dynamics.point for i in free_in_order(x))
+
+        def general(node: e.Expr) -> e.Expr:
+            if isinstance(node, e.Ref) and set(self.model.shape_of(node.name)) == {index.axis}:
+                return e.Ref(node.name, (index,) * len(node.subs))
+            return node
+
+        for function in single._fitted(single.certifier.region, budget):
+            entries: dict[e.Expr, e.Expr] = {
+                node: general(node) for node in function.walk() if isinstance(node, e.Ref)
+            }
+            terms = [substitute(term, entries) for term in e.terms_of(function)]
+            own = e.total([index], e.add(*(term for term in terms if term.free)))
+            yield from self._best(
+                [own + e.add(*(term for term in terms if not term.free))], self.certifier.region
+            )
 
     def _fitted(self, cloud: Cloud, budget: Budget, is_long: bool = False) -> Iterator[e.Expr]:
         budget.note("templates for V")
@@ -154,8 +173,9 @@ class Search:
                 yield from source(budget.share(part))
 
     def _searched(self, budget: Budget) -> Verdict | None:
-        is_free = not self.claim.lyapunov and not self.is_sized
-        return self._first(self._candidates(budget), budget, 0.3) if is_free else None
+        if self.claim.lyapunov:
+            return None
+        return self._first((self._summed if self.is_sized else self._candidates)(budget), budget, 0.3)
 
     def _first(self, candidates: Iterable[e.Expr], budget: Budget, part: float = 0.6) -> Verdict | None:
         for function in candidates:
@@ -196,11 +216,11 @@ class Search:
             (r for r in reaches if r.volume), key=lambda r: -r.volume / (1 + len(r.poly.terms) / 20)
         )
         starts = [r for r in ranked if r.poly.degree == 2 and all(isinstance(a, e.Ref) for a in r.poly.atoms)]
-        can_grow = starts and not self.claim.lyapunov and not self.is_sized and len(system.instances) == 1
+        can_grow = starts and not self.claim.lyapunov and not self.is_sized and not system.parameters
         can_grow = can_grow and not any(map(has_functions, system.speeds))
         best = self._first((reach.function for reach in ranked), budget.share(0.4 if can_grow else 1), 0.6)
         proved = next((reach for reach in ranked if best and reach.function is best.found["V"]), None)
-        if best and proved and proved.level >= UNLIMITED:
+        if best and proved and proved.is_unlimited:
             return replace(
                 best, notes=("no limit to the region was found; without `within` the claim is global",)
             )
@@ -209,7 +229,10 @@ class Search:
         with suppress(OutOfTime, TooLarge):
             for larger in reversed(self._enlarged(starts[0], proved or starts[0], budget.share(0.45))):
                 with suppress(OutOfTime):
-                    if verdict := certifier.verdict(larger.function, budget.share(0.85)):
+                    verdict = certifier.verdict(larger.function, budget.share(0.85))
+                    if verdict and (
+                        not best or not proved or _volume(larger, verdict) > _volume(proved, best)
+                    ):
                         return verdict
         return best
 
@@ -223,11 +246,14 @@ class Search:
             if budget.left <= 0 or not space.is_usable or len(space.atoms) > len(system.offsets):
                 break
             poly = system.algebra.normal(system.shifted(start.function))
-            if (weights := squares.enlarged(space, poly, start.level, rays, budget.share(part))) is None:
+            weights = squares.enlarged(space, poly, start.level, rays, budget.share(part))
+            *shorter, longest = space.family.roundings(weights)
+            if (exact := Reach(system, rays, longest)).volume <= start.volume:
                 continue
-            options = [Reach(system, rays, V) for V in list(space.family.roundings(weights))[-8:-1]]
-            most = max((option.volume for option in options), default=0)
-            if most > 1.02 * found[-1].volume:
-                found.append(next(option for option in options if option.volume > 0.985 * most))
-            start = options[-1] if most > start.volume else start
+            start, digits = (
+                exact,
+                (Reach(system, rays, function) for function in shorter[len(shorter) // 2 :: 2]),
+            )
+            if exact.volume > 1.02 * found[-1].volume:
+                found.append(next((near for near in digits if near.volume > 0.985 * exact.volume), exact))
         return found[1:]

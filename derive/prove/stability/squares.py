@@ -1,7 +1,8 @@
 """Polynomial V by sums of squares: one that exists at a given degree, and one with a larger region."""
 
-from collections.abc import Iterator, Sequence
-from math import comb
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations_with_replacement
+from math import comb, prod
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from derive.prove.budget import Budget
 from derive.prove.sos import solver
 from derive.prove.sos.exact import solve_exactly
 from derive.prove.sos.program import Form, Program
-from derive.prove.stability.levels import Rays
+from derive.prove.stability.levels import FAR, Rays
 from derive.prove.stability.rounding import Family
 from derive.prove.stability.system import System
 from derive.prove.stability.templates import monomials
@@ -28,8 +29,10 @@ class Polynomials:
     def __init__(self, system: System, degree: int) -> None:
         self.system, self.degree = system, degree
         is_odd = all(sum(k for atom, k in m if atom.free) % 2 for speed in system.speeds for m in speed.terms)
-        is_symmetric = is_odd and all(isinstance(a, e.Var | e.Ref) for f in system.speeds for a in f.atoms)
-        self.family = family = Family(system, monomials(system, *range(2, degree + 1, 1 + is_symmetric)))
+        self.is_symmetric = is_odd and all(
+            isinstance(a, e.Var | e.Ref) for f in system.speeds for a in f.atoms
+        )
+        self.family = family = Family(system, monomials(system, *range(2, degree + 1, 1 + self.is_symmetric)))
         constants = [
             e.compare(a, op, end)
             for a in self._constants()
@@ -60,7 +63,7 @@ class Polynomials:
         function = program.polynomial(self.terms)
         return function, Form(function.known, dict(zip(function.parts, self.rates, strict=True)))
 
-    def combined(self, polys: Sequence[Any], weights: np.ndarray) -> Any:
+    def combined(self, polys: Sequence[Any], weights: Iterable[float]) -> Any:
         return sum(
             (fmpq(round(w * 1e12), 10**12) * p for w, p in zip(weights, polys, strict=True)), 0 * polys[0]
         )
@@ -93,74 +96,75 @@ def by_squares(space: Polynomials, budget: Budget) -> Iterator[e.Expr]:
             return
 
 
-def enlarged(space: Polynomials, start: Poly, level: float, rays: Rays, budget: Budget) -> np.ndarray | None:
-    """Weights of a V whose set V < 1 is larger than start < level.
+class _Shape:
+    """The set V < 1 for given weights, measured along rays."""
 
-    The condition is -rate - s*(1 - V) >= 0 for a sum of squares s. It is linear in s and in V, so they take turns;
-    the turn of V goes in the direction in which the volume grows fastest.
-    """
-    system, size, terms = space.system, len(space.offsets), space.family.terms
-    if not all(m in {m for t in terms for m in system.algebra.normal(t).terms} for m in start.terms):
-        return None
-    weights = np.array([float(start.terms.get(*system.algebra.normal(t).terms, 0)) for t in terms]) / (
-        0.9 * level
-    )
-    degrees = np.array([int(term.total_degree()) for term in space.terms])
-    on_grid = np.stack([rays.at(np.ones((len(rays.directions), 1))).value(term) for term in terms], axis=1)
+    def __init__(self, space: Polynomials, rays: Rays) -> None:
+        self.size, self.degrees = len(space.offsets), np.array([int(t.total_degree()) for t in space.terms])
+        sphere = rays.at(np.ones((len(rays.directions), 1)))
+        self.on_sphere = np.stack([sphere.value(term) for term in space.family.terms], axis=1)
+        self.steps = np.geomspace(1e-3, FAR, 600)
+        self.powers = np.vander(self.steps, space.degree + 1, increasing=True)
 
-    def radii(trial: np.ndarray) -> np.ndarray:
-        by_degree = np.stack([on_grid @ (trial * (degrees == k)) for k in range(space.degree + 1)])
-        steps = np.geomspace(1e-3, 1e3, 1500)
-        heights = np.vander(steps, space.degree + 1, increasing=True) @ by_degree
-        last = np.cumprod(heights < 1, axis=0).sum(axis=0).clip(1, len(steps) - 1) - 1
+    def radii(self, weights: np.ndarray) -> np.ndarray:
+        by_degree = [self.on_sphere @ (weights * (self.degrees == k)) for k in range(self.powers.shape[1])]
+        heights, steps = self.powers @ np.stack(by_degree), self.steps
+        heights[-1] = np.maximum(heights[-1], 1)
+        last = np.maximum((heights >= 1).argmax(axis=0), 1) - 1
         below, above = (heights[last + k, np.arange(len(last))] for k in (0, 1))
         return steps[last] + (steps[last + 1] - steps[last]) * ((1 - below) / (above - below)).clip(0, 1)
 
-    def volume(trial: np.ndarray) -> float:
-        return float(np.mean(radii(trial) ** size))
+    def volume(self, weights: np.ndarray) -> float:
+        return float(np.mean(self.radii(weights) ** self.size))
 
-    ball = sum(u**2 for u in space.offsets) * fmpq(round(1e12 / radii(weights).max() ** 2), 10**12)
-    half = max(1, (space.rate_degree - space.degree + 1) // 2, 2 if size <= 2 else 1)
-    roots = _roots(space, half)
-    speed = fmpq(round(1e6 * abs(space.family.matrix @ weights).max() / abs(weights).max()), 10**9)
-    slow = 0
-    while budget.left > 0 and slow < 3 and radii(weights).max() < 300:
+    def gradient(self, weights: np.ndarray) -> np.ndarray:
+        """Of the volume, up to a factor."""
+        edge = self.radii(weights)
+        values = self.on_sphere * edge[:, None] ** self.degrees
+        gains = -(edge**self.size / (values @ (weights * self.degrees))) @ values
+        return gains / abs(gains).max()
+
+
+def enlarged(space: Polynomials, start: Poly, level: float, rays: Rays, budget: Budget) -> np.ndarray:
+    """Weights of a V whose set V < 1 is larger than start < level.
+
+    The condition is -rate - s*(1 - V) >= 0 for a sum of squares s. It is linear in s and in V, so they take
+    turns, and V moves in the direction in which the volume grows fastest.
+    """
+    shape, one = _Shape(space, rays), space.ring.constant(1)
+    keys = (next(iter(space.system.algebra.normal(term).terms)) for term in space.family.terms)
+    weights = np.array([float(start.terms.get(key, 0)) for key in keys]) / (0.9 * level)
+    ball = space.combined(
+        [u**2 for u in space.offsets], np.full(shape.size, shape.radii(weights).max() ** -2)
+    )
+    margin = space.combined([ball], [1e-3 * abs(space.family.matrix @ weights).max() / abs(weights).max()])
+    roots, slow = _multiplier_roots(space), 0
+    while budget.left > 0 and slow < 3 and shape.radii(weights).max() < FAR / 3:
         program = Program(space.ring)
-        multiplier = sum((program.squares(group) for group in roots), Form(0 * ball))
+        multiplier = sum((program.squares(group) for group in roots), Form(0 * one))
         old, old_rate = space.combined(space.terms, weights), space.combined(space.rates, weights)
-        _require_squares(space, program, multiplier * (old - 1) - old_rate - ball * speed / 2)
+        program.require_nonnegative(multiplier * (old - 1) - old_rate - margin / 2)
         if not (estimate := solver.solve(program, budget.deadline)):
             break
         factor, program = estimate.value(multiplier, 10**12), Program(space.ring)
         function, rate = space.unknown(program)
-        _require_squares(space, program, function - ball / 100)
-        _require_squares(space, program, (function - 1) * factor - rate - ball * speed)
-        edge = radii(weights)
-        values = on_grid * edge[:, None] ** degrees
-        gains = -(edge**size / (values @ (weights * degrees))) @ values
-        gains /= abs(gains).max()
-        parts = {
-            u: space.combined([ball**0], np.array([gain]))
-            for u, gain in zip(function.parts, gains, strict=True)
-        }
-        if not (estimate := solver.solve(program, budget.deadline, Form(0 * ball, parts))):
+        program.require_nonnegative(function - ball / 100)
+        program.require_nonnegative((function - 1) * factor - rate - margin)
+        gains = (space.combined([one], [gain]) for gain in shape.gradient(weights))
+        goal = Form(0 * one, dict(zip(function.parts, gains, strict=True)))
+        if not (estimate := solver.solve(program, budget.deadline, goal)):
             break
-        target, before = estimate.values[: len(terms)], volume(weights)
-        weights = max((weights + part * (target - weights) for part in (0.1, 0.3, 0.6, 0.9)), key=volume)
-        slow = slow + 1 if volume(weights) < 1.002 * before else 0
+        target, before = estimate.values[: len(weights)], shape.volume(weights)
+        weights = max(
+            (weights + part * (target - weights) for part in (0.1, 0.3, 0.6, 0.9)), key=shape.volume
+        )
+        slow = slow + 1 if shape.volume(weights) < 1.002 * before else 0
     return weights
 
 
-def _roots(space: Polynomials, degree: int) -> list[list[Any]]:
+def _multiplier_roots(space: Polynomials) -> list[list[Any]]:
     """The monomials of a sum of squares that is 0 at the point, split by parity if the dynamics are odd."""
-    system = space.system
-    count = len(space.offsets)
-    polys = to_flint([system.algebra.normal(m) for m in monomials(system, *range(1, degree + 1))])[1]
-    assert polys[0].context().nvars() == count
-    if any(term.total_degree() % 2 for term in space.terms) or space.degree == 2:
-        return [polys]
-    return [group for parity in (0, 1) if (group := [p for p in polys if p.total_degree() % 2 == parity])]
-
-
-def _require_squares(space: Polynomials, program: Program, form: Form) -> None:
-    program.require_nonnegative(form)
+    most = max(1 + (len(space.offsets) <= 2), (space.rate_degree - space.degree + 1) // 2)
+    by_degree = [[prod(p) for p in combinations_with_replacement(space.offsets, k + 1)] for k in range(most)]
+    groups = (by_degree[::2], by_degree[1::2]) if space.is_symmetric else (by_degree,)
+    return [list(chain(*group)) for group in groups if group]

@@ -19,7 +19,7 @@ from derive.kernel.context import Invalid
 from derive.kernel.dynamics import Dynamics
 from derive.kernel.points import meets_givens
 from derive.model import expr as e
-from derive.model.binding import rewrite, substitute
+from derive.model.binding import free_in_order, rewrite, substitute
 from derive.model.model import Claim, Model, Symbol
 from derive.model.values import ARGUMENT
 from derive.prove.stability.cloud import Cloud, Opaque
@@ -43,7 +43,16 @@ class System:
         self.dynamics = dynamics = Dynamics(model, self.claim)
         self.is_flow, self.entries = dynamics.is_flow, list(dynamics.point)
         self.offsets = [e.Var(f"δ{n}", e.REAL) for n in range(len(self.entries))]
-        self._shift = {x: u + a for (x, a), u in zip(dynamics.point.items(), self.offsets, strict=True)}
+        general = Dynamics(model, claim).point
+        self.is_sized = any(x.free for x in general)  # whether the claim is for more sizes than this one
+        self.count = (
+            e.add(*(e.mul(*(e.size_of(i.axis) for i in free_in_order(x))) for x in general))
+            if self.is_sized
+            else e.ONE
+        )
+        self._shift: dict[e.Expr, e.Expr] = {
+            x: u + a for (x, a), u in zip(dynamics.point.items(), self.offsets, strict=True)
+        }
         self.plain = dynamics.context.algebra
         speeds = [self.shifted(dynamics.motion(x)) for x in self.entries]
         self.bounds = [b.map(self.shifted) for x in self.entries for b in dynamics.bounds(x)]
@@ -126,7 +135,7 @@ class System:
         if symbol.is_unspecified:
             return ARGUMENT if domain.function else e.ZERO
         ends = [end for _, end in domain.bounds] or [Fraction(0)]
-        near = {end + sign * step for end in ends for step in (*magnitudes, 0) for sign in (1, -1)}
+        near = {end + sign * step for end in ends for step in (*magnitudes, Fraction(0)) for sign in (1, -1)}
         near |= {min(ends) + (max(ends) - min(ends)) * k / 10 for k in (1, 5, 9)}
         options = domain.values or [
             value
@@ -137,7 +146,7 @@ class System:
         def entry(place: tuple[int, ...]) -> e.Expr:
             value, is_diagonal = chooser.choice(options or ends), len(set(place)) == 1
             if domain.semidefinite:
-                value = abs(value) if is_diagonal else value * chooser.choice([0, Fraction(1, 10)])
+                value = abs(value) if is_diagonal else value * Fraction(chooser.randrange(2), 10)
             value = Fraction(0) if domain.zero_diagonal and is_diagonal else value
             return drawn.setdefault(tuple(sorted(place)) if domain.symmetric else place, e.lift(value))
 
@@ -202,7 +211,7 @@ class System:
             best = np.argsort(-score)[:20]
             if not len(best) or score[best[0]] > 1 or not spread:
                 break
-            cloud, columns = cloud[np.repeat(best, 12)], {}
+            cloud, columns = cloud[np.repeat(best, 12)], dict[e.Expr, np.ndarray]()
             for x, u in zip(self.entries, self.offsets, strict=True):
                 factors = np.exp(
                     spread * self.random.normal(size=cloud.count) * (np.arange(cloud.count) % 12 > 0)
