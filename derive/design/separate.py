@@ -9,12 +9,15 @@ from typing import Any
 from derive.design.hyperplane import Overlap, Unit, Vector, decide
 from derive.design.network import Network, build_network, units_by_regions
 from derive.design.starter import rendered
+from derive.evaluate.numbers import exact
 from derive.examples.tables import Table, read_table
-from derive.model.errors import InputError, Place, located, suggestion
+from derive.model.errors import InputError, Place, suggestion
 
 MAX_NETWORK_POINTS = 1_000  # checking the network takes the square of this
 
 _NEGATIVE_WORDS = ("false", "no", "n", "negative", "neg", "-", "off")
+_LABEL_NAMES = ("label", "class", "target")
+_LONGEST_LINE = 300
 _ROW_NAMES = ("", "id", "index", "row", "#")
 
 
@@ -48,14 +51,15 @@ class Separation:
         """Numbers are exact, so they are strings."""
 
         def unit(each: Unit) -> dict[str, Any]:
-            return {"weights": list(map(str, each.weights)), "threshold": str(each.threshold)}
+            return {"weights": list(map(_written, each.weights)), "threshold": _written(each.threshold)}
 
         certificate = None
         if isinstance(self.answer, Overlap):
             shares = [
-                {"row": n + 1, "sign": self.signs[n], "share": str(x)} for n, x in self.answer.shares.items()
+                {"row": n + 1, "sign": self.signs[n], "share": _written(x)}
+                for n, x in self.answer.shares.items()
             ]
-            certificate = {"point": list(map(str, self.answer.point)), "shares": shares}
+            certificate = {"point": list(map(_written, self.answer.point)), "shares": shares}
         network = self.network and {
             "hidden": list(map(unit, self.network.hidden)),
             "output": unit(self.network.output),
@@ -87,16 +91,10 @@ class Separation:
             net = _combination(zip(self.answer.weights, self.columns, strict=True))
             lines += [
                 f"Separable. The label is {positive} exactly where",
-                f"  {net} > {self.answer.threshold}",
+                f"  {net} > {_written(self.answer.threshold)}",
             ]
         else:
-            point = ", ".join(map(str, self.answer.point))
-            lines.append(f"Not separable. The point ({point}) is a mix of each class:")
-            for sign, label in ((1, positive), (-1, negative)):
-                own = [
-                    (x, f"({self.rows[n]})") for n, x in self.answer.shares.items() if self.signs[n] == sign
-                ]
-                lines.append(f"  {label}: {_combination(own)}")
+            lines += self._overlap_lines(self.answer)
         lines.append(
             f"Hidden units: at most {self.distinct - 1} for any labels on {self.distinct} distinct points; "
             f"counting regions suggests {self._by_regions}, which is no guarantee either way."
@@ -107,6 +105,18 @@ class Separation:
             else f"No network was built: {self.no_network_because}."
         )
         return "\n".join(lines)
+
+    def _overlap_lines(self, overlap: Overlap) -> list[str]:
+        point = ", ".join(map(_written, overlap.point))
+        exact_lines = [f"Not separable. The point ({point}) is a mix of each class:"]
+        brief_lines = [
+            "Not separable. These points of each class mix to the same point (--json has the shares):"
+        ]
+        for sign, label in ((1, self.labels[1]), (-1, self.labels[0])):
+            own = {self.rows[n]: share for n, share in overlap.shares.items() if self.signs[n] == sign}
+            exact_lines.append(f"  {label}: {_combination((x, f'({row})') for row, x in own.items())}")
+            brief_lines.append(f"  {label}: {', '.join(own)}")
+        return exact_lines if max(map(len, exact_lines)) <= _LONGEST_LINE else brief_lines
 
     def model_text(self) -> str:
         """The separator, or else the network, as a model whose example replays every point."""
@@ -120,6 +130,11 @@ class Separation:
         return rendered("classifier.toml.jinja", result=self, hidden=hidden, output=output, toml=_toml)
 
 
+def _written(number: Fraction) -> str:
+    """Python refuses to print very long integers."""
+    return str(exact(number))
+
+
 def _toml(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_toml, value))}]"
@@ -127,7 +142,9 @@ def _toml(value: Any) -> str:
 
 
 def _combination(terms: Iterable[tuple[Fraction, str]]) -> str:
-    parts = [f"{'-' if x < 0 else '+'} {f'{abs(x)}*' * (abs(x) != 1)}{name}" for x, name in terms if x]
+    parts = [
+        f"{'-' if x < 0 else '+'} {f'{_written(abs(x))}*' * (abs(x) != 1)}{name}" for x, name in terms if x
+    ]
     text = " ".join(parts)
     return text[2:] if text[0] == "+" else f"-{text[2:]}"
 
@@ -184,7 +201,7 @@ def separate_points(points: Iterable[Iterable[Any]], labels: Iterable[Any]) -> S
 def _label_column(table: Table, label: str | None) -> int:
     names = [name.casefold() for name in table.header]
     if label is None:
-        return table.width - 1
+        return next((n for n, name in enumerate(names) if name in _LABEL_NAMES), table.width - 1)
     if label.casefold() in names:
         return table.header.index(label) if label in table.header else names.index(label.casefold())
     if label.isdecimal() and len(label) < 10 and 1 <= int(label) <= table.width:
@@ -196,8 +213,9 @@ def _label_column(table: Table, label: str | None) -> int:
 
 
 def separate(path: str | Path, label: str | None = None) -> Separation:
-    """A table with a point in each row. `label` names or numbers the labels' column, by default the last.
+    """A table with a point in each row. `label` names or numbers the labels' column.
 
+    By default that is the column headed `label`, `class` or `target`, or else the last.
     A first column that is headed `id`, `index`, `row` or nothing only names the rows.
     """
     table = read_table(path)
@@ -211,7 +229,12 @@ def separate(path: str | Path, label: str | None = None) -> Separation:
     ):
         raise InputError("the label is missing; fill it in, or delete the row", table.place(row, target))
     points = table.exact(columns)
-    with located(replace(table.place(0, target), line=0)):
+    try:
         result = separate_points(points, labels)
+    except InputError as error:
+        place = replace(table.place(0, target), line=0)
+        raise InputError(
+            f"{error.cause}; if another column holds the labels, name it with --label", place
+        ) from None
     names = tuple(table.header[column] for column in columns) if table.header else result.columns
     return replace(result, columns=names, rows=tuple(f"line {line}" for line in table.lines))
