@@ -166,6 +166,8 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         _TRUE,
         "min(a, b) <= a and min(a, b) <= b and (min(a, b) - a)*(min(a, b) - b) == 0",
     ),
+    "square-order": ("squaring keeps the order", "a >= 0 and a^2 > b^2", "a > b"),
+    "square-weak-order": ("squaring keeps the order", "a >= 0 and a^2 >= b^2", "a >= b"),
     "root-square": ("the square of a root", "u >= 0", "sqrt(u)^2 == u"),
     "power-nonnegative": ("a power of a number that is not negative", "a >= 0", "a^b >= 0"),
 }

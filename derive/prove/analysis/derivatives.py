@@ -135,8 +135,12 @@ def _orders(problem: Inequality, derivatives: Derivatives, divisor: e.Expr, a: e
                 sizes = abs(between(slope.expr))
                 cost = _BY_BOXES if sizes.min() > 1e-3 * sizes.max() else cost
             is_easy = cost <= _BY_BOXES
+            # A gain is worst at an end of its range, and the claim there is no harder than the whole.
+            is_gain = order == 1 and divisor is e.ONE and not any(x in leaves(v) for v in values(last))
             cost += (
-                difficulty(context, polynomial) + order / 8 + ((divisor is not e.ONE) + bool(polynomial)) / 2
+                (1 if is_gain else difficulty(context, polynomial))
+                + order / 8
+                + ((divisor is not e.ONE) + bool(polynomial)) / 2
             )
             yield Plan(x, a, order, function, divisor, polynomial, slope, cost)
             if is_easy:

@@ -21,6 +21,7 @@ from derive.prove.analysis.instances import Instances
 from derive.prove.analysis.terms import (
     gap_of,
     is_polynomial,
+    is_rational,
     leaves,
     only,
     opened_comparison,
@@ -121,6 +122,20 @@ class Inequality:
     @property
     def is_bounded(self) -> bool:
         return all(span.low and span.high for span in self.spans)
+
+    @cached_property
+    def alone(self) -> Inequality | None:
+        """With only the plain facts on its own leaves, if there are others and it looks true without them."""
+        own = [f for f in self.facts if set(leaves(f)) <= set(self.variables) and is_rational(f)]
+        if len(own) == len(self.facts):
+            return None
+        kept = [
+            f
+            for f in self.context.facts
+            if isinstance(f, e.Cmp) and opened_comparison(self.context, f) in own
+        ]
+        other = Inequality(self.search, only(self.context, kept), self.goal)
+        return None if other.looks_false or len(other.facts) == len(self.facts) else other
 
     def limits(self, variable: e.Expr) -> list[tuple[str, e.Expr]]:
         """The facts that are linear in a variable, with a number as its coefficient, solved for it."""

@@ -43,7 +43,7 @@ def by_denominators(problem: Inequality) -> s.Step | None:
     return None
 
 
-def by_factors(problem: Inequality, even_alone: bool = False) -> s.Step | None:
+def by_factors(problem: Inequality, even_alone: bool = False, in_cases: bool = True) -> s.Step | None:
     """Each factor has a sign, perhaps in cases. One factor alone is worth it if it has fewer leaves."""
     context, facts = problem.context, []
     factors = [(factor.expr, k) for factor, k in unsigned_factors(context, problem.gap)]
@@ -55,7 +55,7 @@ def by_factors(problem: Inequality, even_alone: bool = False) -> s.Step | None:
     factors = [(factor, k) for factor, k in factors if k % 2 or problem.is_strict]
     if changing := [factor for factor, k in factors if k % 2 and len(problem.samples.seen(factor)) > 1]:
         simplest = min(changing, key=lambda factor: (not is_polynomial(factor), len(list(factor.walk()))))
-        return _where_sign_changes(problem, simplest)
+        return _where_sign_changes(problem, simplest) if in_cases else None
     for factor, _ in factors:
         seen = problem.samples.seen(factor)
         op = "!=" if len(seen) > 1 else ("<" if -1 in seen else ">") + "=" * (not problem.is_strict)

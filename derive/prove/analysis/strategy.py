@@ -1,21 +1,23 @@
 """The order in which the tactics are tried."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isinf
 
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
+from derive.model.functions import FUNCTIONS
 from derive.prove.analysis import changes, regions, relaxation, rescaling, unspecified
 from derive.prove.analysis.constants import at_once
 from derive.prove.analysis.derivatives import Plan, plans
-from derive.prove.analysis.inequality import Inequality
+from derive.prove.analysis.inequality import Inequality, having
 from derive.prove.analysis.subdivision import Stuck, subdivide
 from derive.prove.analysis.taylor import carry_out
-from derive.prove.analysis.terms import is_rational, leaves, only, opened_comparison, pruned
+from derive.prove.analysis.terms import has_kink, is_rational, leaves, nodes, only, opened_comparison, pruned
 from derive.prove.polynomial import combine
+from derive.prove.roots import by_squaring
 from derive.prove.search import Search
 
 Attempt = tuple[float, Callable[[Inequality], s.Step | None]]  # a share of the time left, and a tactic
@@ -60,6 +62,13 @@ def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
         return proof
     if not search.budget.effort:
         return None
+    if signs := _argument_signs(context):
+        proof = search.prove(context.assume(*(fact.formula for fact in signs)), goal)
+        return proof and having(signs, proof)
+    if isinstance(goal, e.Cmp) and _has_settled_kink(context, goal):
+        # Under another unfolding the sign rules might not settle it again.
+        proof = _analyse(search, context, written, extra)
+        return proof and s.Have(written, proof, s.EVIDENT)
     is_screened = False
     if isinstance(goal, e.Cmp) and goal.op not in ("==", "!="):
         problem = Inequality(inner, context, goal)
@@ -78,6 +87,21 @@ def _analyse(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
             else relaxation.by_lemmas(inner, context, goal, extra, effort=1 + (not search.depth))
         )
     )
+
+
+def _argument_signs(context: Context) -> list[s.Fact]:
+    """From facts such as tanh(u) > 0."""
+    found = []
+    for fact in context.facts:
+        match fact:
+            case e.Cmp(op, e.Call(name, (u,)), e.ZERO) if FUNCTIONS[name].keeps_sign:
+                if not context.holds(sign := e.compare(u, op)) and context.assume(e.negate(sign)).is_absurd():
+                    found.append(s.Fact(sign, s.Absurd(s.EVIDENT)))
+    return found
+
+
+def _has_settled_kink(context: Context, goal: e.Cmp) -> bool:
+    return any(map(has_kink, nodes(goal))) and not any(map(has_kink, nodes(opened_comparison(context, goal))))
 
 
 def _by_refuting_a_fact(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
@@ -112,6 +136,10 @@ def _boxes(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> s.S
 
 def _by_lemmas(problem: Inequality, effort: int = 1) -> s.Step | None:
     return relaxation.by_lemmas(problem.search, problem.context, problem.goal, effort=effort)
+
+
+def _by_squaring(problem: Inequality) -> s.Step | None:
+    return by_squaring(problem.search, problem.context, problem.goal)
 
 
 @dataclass
@@ -151,6 +179,15 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
                 partial(_boxes, most=_FEW_BOXES if all(map(is_rational, problem.facts)) else _MANY_BOXES),
             )
         return
+    if alone := problem.alone:
+        yield 0.7, lambda part: _first(other := replace(alone, search=part.search), _attempts(other))
+    if plain := changes.written_out(problem, changes.EXPONENTIAL):
+        yield (
+            0.2,
+            lambda _: changes.after_writing_out(
+                plain, combine(plain.context, plain.goal, plain.search.at_effort(0).budget)
+            ),
+        )
     survey = _Survey.of(problem)
     if survey.proof:
         yield 1, lambda _: survey.proof
@@ -169,9 +206,12 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
         yield 0.4, _by_lemmas
     yield 0.7, changes.by_logarithms
     yield 0.7, rescaling.by_denominators
-    yield 0.6, rescaling.by_factors
+    yield 0.6, partial(rescaling.by_factors, in_cases=False)
+    if count == 1 and problem.variables[0] not in problem.gap.atoms:
+        yield 0.3, relaxation.by_finer_lemmas
     found = plans(problem, survey.hints)[: tries + 1]
     yield from _carried_out(found, 0.5, is_easy=True)
+    yield 0.6, rescaling.by_factors
     yield 0.6, changes.by_new_variable
     if count <= 2:
         yield 0.3, _by_lemmas
@@ -190,6 +230,7 @@ def _for_one(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) -> I
         easy = _carried_out(plans(other, survey.hints)[:2], 0.3, is_easy=True)
         yield 1, lambda _: changes.after_writing_out(other, _first(other, easy))
     yield 0.5, changes.by_exponentials
+    yield 0.5, _by_squaring
     if centre:
         yield 0.3, partial(_boxes, most=_FEW_BOXES, centre=centre)
     if far := next(filter(isinf, stuck.point.values()), 0):
@@ -221,6 +262,7 @@ def _for_several(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) 
     if centre or not (survey.stuck.is_hopeless or problem.is_bounded):
         yield 0.7, partial(_boxes, most=_MANY_BOXES, centre=centre)
     yield 0.6, regions.by_midpoint
+    yield 0.5, _by_squaring
     yield 0.5, partial(changes.by_writing_out, names=changes.EXPONENTIAL)
     if is_small and not problem.is_bounded:
         yield 0.7, partial(regions.by_tail, sign=1)

@@ -58,9 +58,6 @@ class _Expansion:
         self.problem, self.plan, self.search = problem, plan, problem.search
         (self.point,) = fresh([e.REAL], problem.context.taken(problem.goal, plan.function, plan.a))
         self.slope = substitute(plan.slope.expr, {plan.x: self.point})
-        self.premise, rest = subgoals(self._taylor(s.EVIDENT, s.EVIDENT), problem.context, problem.goal)
-        self.equation, self.placed = rest.context.facts[-2:]
-        self.context = only(rest.context, problem.context.facts)
         self.lower: list[s.Fact] = []  # on the Taylor polynomial, unless that is 0
         self.op = problem.op  # what is needed of the remainder
 
@@ -69,8 +66,16 @@ class _Expansion:
         return s.Taylor(plan.function, plan.a, plan.x, plan.order, self.point, smooth, then)
 
     def proof(self) -> s.Step | None:
-        smooth = prove_smooth(self.search, self.premise.context, self.premise.goal)
-        if smooth is None or not isinstance(self.placed, e.Or) or not self._bound_polynomial():
+        proof = self._by_remainder() if self._bound_polynomial() else None
+        return proof and having(self.lower, proof)
+
+    def _by_remainder(self) -> s.Step | None:
+        known = self.problem.context.assume(*(fact.formula for fact in self.lower))
+        premise, rest = subgoals(self._taylor(s.EVIDENT, s.EVIDENT), known, self.problem.goal)
+        self.equation, self.placed = rest.context.facts[-2:]
+        self.context = only(rest.context, self.problem.context.facts)
+        smooth = prove_smooth(self.search, premise.context, premise.goal)
+        if smooth is None or not isinstance(self.placed, e.Or):
             return None
         everywhere = e.compare(self.slope, ">=")
         if self.op == ">=" and self.plan.order % 2 == 0 and self.context.holds(everywhere):
@@ -164,5 +169,9 @@ class _Expansion:
             if beyond
             else s.Product(((weight, step ** (order // 2)),), (slope,))
         )
-        terms = product_of(e.negate(self.problem.goal)), remainder, *map(product_of, self.lower)
+        terms = (
+            product_of(e.negate(self.problem.goal)),
+            remainder,
+            *(product_of(f.formula) for f in self.lower),
+        )
         return s.Combine(terms, (s.Multiple(e.ONE, s.Fact(self.equation, s.EVIDENT)),))

@@ -63,7 +63,7 @@ def increasing_facts(search: Search, context: Context, atoms: Sequence[e.Expr]) 
 
 
 def _intervals(context: Context, goal: e.Expr) -> Iterator[tuple[e.Array, e.Expr, e.Expr]]:
-    """A function and two points, for the goal's integrals: between two upper limits, or else over one's range."""
+    """A function and two points: the upper limits of two integrals in the goal, or both limits of one."""
     own = context.algebra.difference(goal).expr if isinstance(goal, e.Cmp) else e.ZERO
     integrals = [node for node in nodes(own) if isinstance(node, e.Integral)]
     (var,) = fresh([e.REAL], context.taken(own) | names_in(*(i.integrand.vars[0] for i in integrals)))
