@@ -21,10 +21,24 @@ import sympy as sp
 
 import codegen
 import derive
-from derive.model.load import built_in_models
 
 SIZES = (10, 100)
 SUBMISSIONS = 500
+SUBMISSION = """
+symbols = { "w[n]" = "real", "x[n]" = "sample", d = "sample", eta = "> 0" }
+define = { e = "d - sum(w[i]*x[i], i)", L = "e^2/2" }
+step.learn = { "w[i]" = "w[i] - eta*grad(L, w[i])" }
+claim = [
+    { id = "rule", show = "change(w[i], learn) == eta*e*x[i]" },
+    { id = "descent", given = ["eta*sum(x[i]^2, i) <= BOUND"], show = "change(L, learn) <= 0" },
+]
+
+[[example]]
+id = "one"
+set = { w = [1, 1], x = [1, 2], d = 1, eta = 0.1 }
+apply = "learn"
+expect = { e = -1 }
+"""
 DERIVE = str(Path(sys.executable).with_name("derive"))
 
 
@@ -163,12 +177,10 @@ def api() -> None:
 
 
 def whole_class() -> None:
-    """Each submission is the Hopfield model under another title; every tenth has forgotten the symmetry."""
-    text = built_in_models()["hopfield"].read_text("utf-8")
+    """Each submission has two claims and an example, and its own constants; a fifth have a false claim."""
     Path("class").mkdir()
     for n in range(SUBMISSIONS):
-        own = text.replace('title = "', f'title = "{n}: ', 1)
-        Path(f"class/{n}.toml").write_text(own if n % 10 else own.replace("symmetric, ", "", 1), "utf-8")
+        Path(f"class/{n}.toml").write_text(SUBMISSION.replace("BOUND", str((n + 1) / 200)), "utf-8")
     table(f"{SUBMISSIONS} submissions", "wall s", "CPU s")
     for label, word in (("check", "check"), ("build", "build"), ("build, again", "build")):
         row(label, *measure([DERIVE, word, "class"], 1))

@@ -148,7 +148,7 @@ def recheck(files: tuple[Path, ...], as_json: bool) -> None:
 
     errors, results = Errors(), {}
     for path in files:
-        with errors.collected():
+        with errors.collected(path):
             results[path] = kernel.recheck(path)
     finish_recheck(results, errors, as_json)
 

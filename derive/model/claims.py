@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from derive.model.elaborate import Scope
 from derive.model.errors import InputError, Place, located, suggestion
@@ -78,7 +79,7 @@ def _claim(table: ClaimTable, scope: Scope, document: Document, position: int) -
     symbols = scope.symbols.items() if table.find is not None else ()
     scalars = [n for n, s in symbols if not (s.shape or s.is_unspecified or scope.is_index(n))]
     terms = [_one_of(n, scalars, "a scalar symbol", place("in_terms_of")) for n in _listed(table.in_terms_of)]
-    if (expect := table.expect.strip().lower()) not in ("proved", "refuted", "vacuous"):
+    if (expect := normalize("NFKC", table.expect).strip().lower()) not in ("proved", "refuted", "vacuous"):
         raise InputError('a claim can expect "proved", "refuted" or "vacuous"', place("expect"))
     if table.id.startswith("domain of "):
         raise InputError("an id that starts with `domain of` is kept for the checks on steps", place("id"))

@@ -47,7 +47,9 @@ def _entries(expr: Any, limits: Mapping[str, Any]) -> Iterator[tuple[Any, Mappin
     if isinstance(expr, sp.Indexed):
         yield expr, limits
     elif isinstance(expr, sp.Sum):
-        yield from _entries(expr.function, limits | {limit[0].name: limit for limit in reversed(expr.limits)})
+        yield from _entries(
+            expr.function, {**limits, **{each[0].name: each for each in reversed(expr.limits)}}
+        )
     else:
         for arg in expr.args:
             yield from _entries(arg, limits)

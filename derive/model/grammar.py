@@ -113,6 +113,8 @@ def plain(text: str) -> str:
         raise InputError("a mixed number is ambiguous; write it as a sum or a product, such as `(1 + 1/2)`")
     if re.search(r"[⁰¹²³⁴⁵⁶⁷⁸⁹]\s*(\^|\*\*)", text):
         raise InputError("a power of a raised digit is ambiguous; write `(x^2)^3` or `x^(2^3)`")
+    if re.search("[⁺⁻](?![⁰¹²³⁴⁵⁶⁷⁸⁹])|[⁰¹²³⁴⁵⁶⁷⁸⁹ᵃ-ᵪⁱⁿˣ][⁺⁻]|[₊₋]", text):
+        raise InputError("only a whole number can be raised or lowered; write a power as `x^(n - 1)`")
     text = _VULGAR.sub(r"(\g<0>)", _RAISED.sub(r"^(\g<0>)", text))
     text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return re.sub(r"√\s*\(", " sqrt(", _ROOT.sub(r" sqrt(\1)", text))

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import blake2b
 from inspect import get_annotations
+from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
 from weakref import WeakValueDictionary
 
 _shared: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_lock = RLock()
 
 
 class _Shared(type):
@@ -19,7 +21,8 @@ class _Shared(type):
         if node is None:
             node = object.__new__(cls)  # type: ignore[arg-type]
             node.__dict__.update(zip(node.field_names, fields, strict=True), fields=fields)
-            _shared[identity] = node
+            with _lock:  # results are unpickled in threads
+                node = _shared.setdefault(identity, node)
         return node
 
 

@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -157,7 +158,7 @@ class Document:
         line = lines[number - 1][:2_000]
         bare = re.sub(r"""("[^"]*"|'[^']*')|#.*""", lambda found: '""' if found[1] else "", line)
         mends = (m for message, look, m in _MENDS if re.search(message, str(error)) and re.search(look, bare))
-        cause = f"not valid TOML: {error}; {next(mends, f'the line is `{line.strip()[:80]}`')}"
+        cause = "; ".join([f"not valid TOML: {error}", *islice(mends, 1)])
         key = re.match(r"""\s*["']?([^="'\[][^="']{0,60}?)["']?\s*=""", line)
         return InputError(cause, Place(self.source.file, number, key[1] if key else ""))
 

@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
-from derive.model.errors import InputError, located
+from derive.model.errors import InputError, Place, located
 from derive.model.model import Model
 from derive.report.results import ModelReport
 from derive.work import tasks
-from derive.work.check import Checking, outcome, place_of
-from derive.work.files import is_generated, read_text, refuse_foreign, write_files
+from derive.work.check import Checking, file_of, outcome
+from derive.work.files import PDF_SIGNATURE, is_generated, read_text, refuse_foreign, write_files
 from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
 from derive.work.process import Task
@@ -80,14 +80,16 @@ def build_models(
     built, started, rendering = Built(), deque[_Building](), deque[_Building]()
     with open_pool(settings) as pool:
         for model in _without_clashes(models, target, errors):
-            with errors.collected():
+            with errors.collected(file_of(model)):
                 started.append(_Building(model, target, pool, settings))
         while started or rendering:
-            with errors.collected():
-                if rendering and (not started or rendering[0].is_rendered):
-                    rendering.popleft().finish(built)
+            is_finishing = rendering and (not started or rendering[0].is_rendered)
+            building = (rendering if is_finishing else started).popleft()
+            with errors.collected(file_of(building.model)):
+                if is_finishing:
+                    building.finish(built)
                 else:
-                    (building := started.popleft()).render()
+                    building.render()
                     rendering.append(building)
     if target.check and is_whole and not errors:
         built.stale |= _orphans(models, target)
@@ -113,7 +115,7 @@ def _without_clashes(models: list[Model], target: Target, errors: Errors) -> lis
             owners[path.stem.casefold()].append(model)
     clashes = {name: group for name, group in owners.items() if len(group) > 1}
     for name, group in clashes.items():
-        files = " and ".join(str(place_of(model)) for model in group)
+        files = " and ".join(map(file_of, group))
         errors.append(InputError(f"{files} would both be written as `{name}`; rename one"))
     refused = {model for group in clashes.values() for model in group}
     return [model for model in models if model not in refused]
@@ -121,7 +123,7 @@ def _without_clashes(models: list[Model], target: Target, errors: Errors) -> lis
 
 class _Building:
     def __init__(self, model: Model, target: Target, pool: Pool, settings: Settings) -> None:
-        self._model, self._target, self._patience = model, target, settings.patience
+        self.model, self._target, self._patience = model, target, settings.patience
         if not target.check:
             refuse_foreign(target.paths(model))
         stored = {} if target.fresh else stored_evidence(model, target.proof(model, ".cert.json"))
@@ -145,7 +147,7 @@ class _Building:
         return self._proofs.done()
 
     def finish(self, built: Built) -> None:
-        model, target = self._model, self._target
+        model, target = self.model, self._target
         files = {path: outcome(future, "generating the code", model) for path, future in self._code.items()}
         tex = target.proof(model, ".tex")
         files[tex], files[target.proof(model, ".cert.json")] = outcome(
@@ -154,14 +156,17 @@ class _Building:
         if target.check:
             built.stale |= {path: why for path, new in files.items() if (why := _difference(path, new))}
         else:
+            pdf = {target.proof(model, ".pdf"): _typeset(files[tex], model)} if target.pdf else {}
             refuse_foreign(target.paths(model))  # again: the search took time
-            built.written += write_files(files)
+            built.written += write_files(files | pdf)
         built.reports.append(self._report)
-        if target.pdf:
-            from derive.report.pdf import compile_pdf
 
-            with located(place_of(model)):
-                built.written += write_files({target.proof(model, ".pdf"): compile_pdf(tex)})
+
+def _typeset(document: str, model: Model) -> bytes:
+    from derive.report.pdf import typeset
+
+    with located(Place(file_of(model))):
+        return typeset(document)[0] + PDF_SIGNATURE
 
 
 def _difference(path: Path, new: str) -> str:

@@ -25,10 +25,10 @@ def check_models(models: Iterable[Model], settings: Settings, errors: Errors) ->
     started, reports = [], []
     with open_pool(settings) as pool:
         for model in models:
-            with errors.collected():
+            with errors.collected(file_of(model)):
                 started.append(Checking(model, pool, settings, {}))
         for checking in started:
-            with errors.collected():
+            with errors.collected(file_of(checking.model)):
                 reports.append(checking.report())
     return reports
 
@@ -49,11 +49,11 @@ def derive_alone(model: Model, expr: Expr, unfold: bool, is_plain: bool, setting
 def outcome(future: Future[Any], doing: str, model: Model) -> Any:
     """The result of work that has no `unknown` to fall back on."""
     try:
-        with located(place_of(model)):
+        with located(Place(file_of(model))):
             return future.result()
     except Stopped as stopped:
         mend = f" after {stopped.seconds:.0f} s; give a longer timeout" if stopped.reason == LATE else ""
-        raise InputError(f"{doing} {stopped.reason}{mend}", place_of(model)) from None
+        raise InputError(f"{doing} {stopped.reason}{mend}", Place(file_of(model))) from None
 
 
 def _search(claim: Claim, settings: Settings) -> Task:
@@ -69,8 +69,8 @@ def _searched(claim: Claim, future: Future[Verdict]) -> Verdict:
         return Verdict(claim.id, "unknown", claim.expect, seconds=stopped.seconds, reason=reason)
 
 
-def place_of(model: Model) -> Place:
-    return Place(model.sources[0].file)
+def file_of(model: Model) -> str:
+    return model.sources[0].file or model.name
 
 
 class Checking:

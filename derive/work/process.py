@@ -42,7 +42,7 @@ class Worker:
             [sys.executable, "-P", "-m", "derive.work.serve"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=None if os.environ.get("DERIVE_TRACEBACK") else subprocess.DEVNULL,
             env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
         self._requests = cast(IO[bytes], self._process.stdin)

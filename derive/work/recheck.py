@@ -38,12 +38,12 @@ def recheck(path: str | Path) -> list[Replayed]:
         certificate = read_certificate(Path(path))
     except Invalid as error:
         return [Replayed("certificate", "invalid", FAILED, str(error))]
-    return [_replayed(certificate, claim) for claim in all_claims(certificate.model)]
+    own, claims = len(certificate.model.claims), all_claims(certificate.model)
+    return [_replayed(certificate, claim, is_own=n < own) for n, claim in enumerate(claims)]
 
 
-def _replayed(certificate: Certificate, claim: Claim) -> Replayed:
+def _replayed(certificate: Certificate, claim: Claim, is_own: bool) -> Replayed:
     stated, evidence = certificate.stated[claim.id]
-    is_own = claim in certificate.model.claims
     if evidence is None:
         return Replayed(
             claim.id, UNKNOWN, UNKNOWN if is_own else OK, "the certificate has no evidence for it"

@@ -4,7 +4,7 @@ import faulthandler
 import gc
 import os
 import pickle
-import sys
+import traceback
 from contextlib import suppress
 from typing import Any
 
@@ -19,12 +19,13 @@ def _answer(function: Any, model: Any, args: tuple[Any, ...]) -> bytes:
     except InputError as error:
         return pickle.dumps(error)
     except BaseException as error:  # a panic in a native solver is not an Exception
+        traceback.print_exc()
         return pickle.dumps(Stopped(f"failed: {described(error)}"))
 
 
 def serve() -> None:
     gc.set_threshold(100_000)  # algebra makes many objects, and little garbage
-    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints must not pass for an answer
     model = None
     while requests.peek(1):

@@ -1,8 +1,11 @@
 """`derive build`: what it writes, what it reuses, and what it leaves alone."""
 
 import json
+import os
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -145,3 +148,20 @@ def test_files_are_written_all_or_none(folder):
     with pytest.raises(derive.InputError, match="cannot write"):
         write_files({Path("square.toml"): "new", Path("square.toml/inside"): "impossible"})
     assert snapshot() == before
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_a_pdf_replaces_only_its_own(command):
+    pdf = TEX.with_suffix(".pdf")
+    assert [command("build", "square.toml", "--pdf").status for _ in range(2)] == [0, 0]
+    assert pdf.read_bytes().startswith(b"%PDF")
+    pdf.write_bytes(b"%PDF with my notes")
+    assert command("build", "square.toml", "--pdf").status == 2
+
+
+def test_the_files_depend_on_no_hash_seed_and_no_folder(folder, built):
+    arguments = ["build", folder / "square.toml", "--out", "again", "--jobs", "1"]
+    subprocess.run(
+        [sys.executable, "-m", "derive", *arguments], env=os.environ | {"PYTHONHASHSEED": "7"}, check=True
+    )
+    assert all(("again" / path).read_bytes() == built[path][0] for path in (CODE, TEX, CERTIFICATE))
