@@ -84,11 +84,11 @@ class Table:
 Block: TypeAlias = Heading | Paragraph | Chain | Item | Part | Statement | Proof | Table
 
 
-def listed(items: Iterable[Inline], last: str = " and ") -> Inline:
+def listed(items: Iterable[Inline], between: str = ", ") -> Inline:
     """`a, b and c`, without repeats."""
     *first, final = list(dict.fromkeys(items)) or [()]
-    start = tuple(piece for n, item in enumerate(first) for piece in ((", ", *item) if n else item))
-    return (*start, last, *final) if first else final
+    start = tuple(piece for n, item in enumerate(first) for piece in ((between, *item) if n else item))
+    return (*start, " and " if between == ", " else f"{between}and ", *final) if first else final
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -40,9 +40,13 @@ class Voice(Notation):
     def _inline(self, part: Any) -> Inline:
         if isinstance(part, list):
             is_bracketed = len(part) > 1
+            between = "; " if any(isinstance(p, e.Forall) for p in part[:-1]) else ", "
             return listed(
-                (Maths(fenced(self(p))),) if is_bracketed and isinstance(p, e.Or) else self._inline(p)
-                for p in part
+                (
+                    (Maths(fenced(self(p))),) if is_bracketed and isinstance(p, e.Or) else self._inline(p)
+                    for p in part
+                ),
+                between,
             )
         if isinstance(part, e.Expr):
             return (Maths(self(self.shown(part))),)

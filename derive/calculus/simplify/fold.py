@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice, product
 
-from derive.calculus.poly import Monomial, Poly
+from derive.calculus.poly import NOTHING, Monomial, Poly
 from derive.calculus.simplify.arrange import Arranger
 from derive.calculus.simplify.surface import Surface
 from derive.calculus.simplify.trees import size, worked_body
@@ -29,6 +30,7 @@ class Folder:
 
     def __init__(self, surface: Surface, barred: Collection[str] = ()) -> None:
         self.surface, self.calculus = surface, surface.deep.calculus
+        self._body, self._fold = cache(self._normal_body), cache(self._fold_all)
         self.used: dict[str, None] = {}
         self._definitions = [
             definition
@@ -48,6 +50,12 @@ class Folder:
             best = expr
 
     def folded(self, poly: Poly) -> Poly:
+        shorter, names = self._fold(poly)
+        self.used |= dict.fromkeys(names)
+        return shorter
+
+    def _fold_all(self, poly: Poly) -> tuple[Poly, list[str]]:
+        names = []
         while 0 < len(poly.terms) <= MAX_FOLDED_TERMS:
             options = [
                 (self.weight(shorter), entry.name, shorter) for entry, shorter in self._divisions(poly)
@@ -55,14 +63,19 @@ class Folder:
             if not options or (best := min(options, key=lambda option: option[0]))[0] >= self.weight(poly):
                 break
             _, name, poly = best
-            self.used[name] = None
-        return poly
+            names.append(name)
+        return poly, names
 
     def weight(self, poly: Poly) -> int:
         return sum(1 + sum(size(self.surface.revealed(atom)) for atom, _ in m) for m in poly.terms)
 
+    def _normal_body(self, entry: e.Ref) -> Poly:
+        with suppress(TooLarge):
+            return self.surface.normal(worked_body(self.calculus, entry))
+        return NOTHING
+
     def _divisions(self, poly: Poly) -> Iterator[tuple[e.Ref, Poly]]:
-        shown = self.surface.revealed(poly.expr)
+        shown, atoms = e.Add(tuple(map(self.surface.revealed, poly.atoms))), set(poly.atoms)
         subs = [s for node in shown.walk() if isinstance(node, e.Ref | e.Slot) for s in node.subs]
         positions = [s for s in dict.fromkeys(subs) if s.free <= shown.free]
         for definition in self._definitions:
@@ -70,12 +83,12 @@ class Folder:
                 continue
             choices = ([s for s in positions if self.surface.deep.fits(s, axis)] for axis in definition.shape)
             for chosen in islice(product(*choices), _MAX_ENTRIES):
-                entry = e.Ref(definition.name, chosen)
-                with suppress(TooLarge):
-                    body = self.surface.normal(worked_body(self.calculus, entry))
-                    for lead, _ in body.ordered[:_MAX_DIVISIONS]:
-                        if lead and (divided := self.divided(poly, Poly.atom(entry), body, lead)) is not poly:
-                            yield entry, divided
+                body = self._body(entry := e.Ref(definition.name, chosen))
+                leads = [m for m, _ in body.ordered if m and atoms.issuperset(atom for atom, _ in m)]
+                # The body's other terms come in, so most of a long body must be there already.
+                for lead in leads[:_MAX_DIVISIONS] if len(body.terms) <= 2 * len(leads) + 2 else ():
+                    if (divided := self.divided(poly, Poly.atom(entry), body, lead)) is not poly:
+                        yield entry, divided
 
     def divided(self, poly: Poly, name: Poly, body: Poly, lead: Monomial) -> Poly:
         """With `name == body` solved for the monomial `lead`, and put in."""

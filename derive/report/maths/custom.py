@@ -21,7 +21,7 @@ from derive.report.maths.symbols import ACCENTS, FONTS, LETTERS, SYMBOLS
 
 MAX_LENGTH = 200
 _TOKEN = re.compile(r"\\(?:text|textrm|operatorname)\s*\{[^{}\\]*\}|\\[A-Za-z]+|\\.|\S", re.DOTALL)
-_BARS = {"\\|": "∥", "\\lVert": "∥", "\\rVert": "∥", "\\lvert": "|", "\\rvert": "|", "\\{": "{", "\\}": "}"}
+_BARS = {"\\|": "‖", "\\lVert": "‖", "\\rVert": "‖", "\\lvert": "|", "\\rvert": "|", "\\{": "{", "\\}": "}"}
 _IGNORED = ("\\left", "\\right", "\\!")
 _ALIASES = {"bm": "boldsymbol", "mathscr": "mathcal", "tfrac": "frac", "dfrac": "frac", "to": "rightarrow"}
 

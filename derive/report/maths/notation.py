@@ -115,7 +115,7 @@ class Notation:
         row: Row = ()
         for n, factor in enumerate(factors):
             # A sum reaches to the end of its product.
-            is_open = isinstance(factor, e.Sum | e.Mul) and n == len(factors) - 1
+            is_open = isinstance(factor, e.Sum | e.Mul | e.Rate) and n == len(factors) - 1
             written = self.at(factor, PRODUCT if is_open else POWER)
             row += (self._between(row[-1], written[0]), *written) if row else written
         return row or digits("1")
@@ -315,7 +315,7 @@ class Notation:
 
 
 def _is_tall(node: e.Expr) -> bool:
-    return isinstance(node, e.Sum | e.Integral | e.Where | e.Grad) or (
+    return isinstance(node, e.Sum | e.Integral | e.Where | e.Grad | e.Rate) or (
         isinstance(node, e.Field) and bool(node.by)
     )
 

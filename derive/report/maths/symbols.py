@@ -14,6 +14,7 @@ LETTERS = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυ
 SYMBOLS = dict(zip(_SYMBOL_NAMES.split(), "∂∇∞ℓℏ′∗⋆†⊤⊥∘∙±·×∑∫≤≥≠≈∈←→∼⋯…∀⟂∥", strict=True))
 COMMANDS = {character: f"\\{name}" for name, character in (LETTERS | SYMBOLS).items()} | {
     "−": "-",
+    "‖": "\\|",
     "µ": "\\mu",
     "{": "\\{",
     "}": "\\}",

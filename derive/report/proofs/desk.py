@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, count
 
@@ -13,7 +13,7 @@ from derive.calculus.simplify.surface import Surface
 from derive.calculus.simplify.trees import MAX_TERMS, are_equal, size, terms_when_expanded, tidy
 from derive.kernel.context import Context
 from derive.model import expr as e
-from derive.model.binding import at, rewrite, whole
+from derive.model.binding import at, free_in_order, rewrite, substitute, whole
 from derive.model.errors import TooLarge
 from derive.model.model import Claim
 from derive.report.blocks import Inline
@@ -34,6 +34,20 @@ class Known:
     right: e.Expr
     tag: str
     context: Context
+
+    def instance(self, left: e.Expr) -> "Known | None":
+        """The equation at the indices of `left`, if it holds for every index."""
+        if left is self.left:
+            return self
+        indices, algebra = free_in_order(self.left), self.context.algebra
+        if type(left) is not type(self.left) or not algebra.reserved.isdisjoint(v.name for v in indices):
+            return None
+        own, other = (
+            [s for n in side.children if isinstance(n, e.Ref) for s in n.subs] for side in (self.left, left)
+        )
+        places = {index: sub for index, sub in zip(own, other, strict=False) if index in indices}
+        is_general = places.keys() >= self.right.free and substitute(self.left, places) is left
+        return replace(self, left=left, right=substitute(self.right, places)) if is_general else None
 
     def applies(self, context: Context) -> bool:
         then, now = self.context.algebra, context.algebra
@@ -59,7 +73,8 @@ class Ledger:
         return self.equations[-1].tag
 
     def find(self, left: e.Expr, context: Context) -> Known | None:
-        return next((k for k in self.equations if k.left is left and k.applies(context)), None)
+        instances = (known.instance(left) for known in self.equations)
+        return next((known for known in instances if known and known.applies(context)), None)
 
 
 def operators_in(expr: e.Expr) -> list[e.Expr]:

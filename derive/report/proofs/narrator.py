@@ -29,6 +29,18 @@ def _has_oracle(step: s.Step) -> bool:
     return any(isinstance(node, s.Oracle) for node in step.walk())
 
 
+def _grounds(context: Context, evident: e.Expr) -> list[e.Expr]:
+    """The single facts that make a formula evident."""
+    match evident:
+        case e.And(parts):
+            return [ground for part in parts for ground in _grounds(context, part)]
+        case e.Or(parts) if held := [part for part in parts if context.holds(part)]:
+            return _grounds(context, held[0])
+        case e.Forall(indices, e.And(parts)):
+            return [e.for_all(indices, part) for part in parts]
+    return [evident]
+
+
 class Narrator:
     def __init__(self, desk: Desk) -> None:
         self.desk, self.voice, self.pretty = desk, desk.voice, desk.pretty
@@ -39,7 +51,7 @@ class Narrator:
     def told(self, task: Subgoal) -> list[Block]:
         """A proof that ends with its goal. Nothing, if the goal is a fact or needs no word."""
         context, step, goal = task.context, task.proof, task.context.exposed(task.goal)
-        if goal is e.TRUE or goal in context.facts:
+        if all(part in context.facts for part in e.conjuncts(goal)):
             return []
         if isinstance(step, s.Evident):
             return self._evident(context, goal)
@@ -96,7 +108,7 @@ class Narrator:
             return shown.blocks
         return [self.voice.paragraph("We have {}, since {}.", pretty, self.desk.because(reasons))]
 
-    def prepared(self, context: Context, goal: e.Expr) -> list[Block]:
+    def prepared(self, context: Context, goal: e.Expr, only_general: bool = False) -> list[Block]:
         """Each derivative or change is worked out once, from few hypotheses, and given a number."""
         blocks: list[Block] = []
         for node in operators_in(goal):
@@ -105,7 +117,7 @@ class Narrator:
             bare = self.desk.start.assume(conditions_of(context.model).defined(node))
             is_general = not context.algebra.keep and all(map(context.holds, bare.facts))
             setting = bare if is_general else context
-            if len(lines := worked_out(self.desk, setting, node)) > 2:
+            if (is_general or not only_general) and len(lines := worked_out(self.desk, setting, node)) > 2:
                 tag = self.desk.ledger.record(node, lines[-1].expr, setting)
                 *links, last = chain(self.desk, lines).links
                 blocks.append(
@@ -157,12 +169,11 @@ class Narrator:
 
     def _parts(self, tasks: Sequence[Subgoal]) -> list[Block]:
         """Parts that need no calculation share one sentence."""
-        defined, plain, worked = [], [], []
+        defined, plain, worked = list[e.Expr](), [], []
         for task in tasks:
             goal, blocks = task.context.exposed(task.goal), self.told(task)
             if goal in self.desk.for_definedness and task.proof is s.EVIDENT:
-                indices, body = (goal.vars, goal.body) if isinstance(goal, e.Forall) else ((), goal)
-                defined += [self.pretty(e.for_all(indices, part)) for part in e.conjuncts(body)]
+                defined += map(self.pretty, _grounds(task.context, goal))
             elif blocks:
                 worked.append((goal, blocks))
             elif goal.names:
@@ -222,6 +233,8 @@ class Narrator:
                 return [*self._aside(tasks[0]), *(self._case(n, case, task) for n, (case, task) in branches)]
             case s.Positions(index):
                 return [self._case(n, e.compare(index, "==", n), task) for n, task in enumerate(tasks, 1)]
+            case s.Instance(general) if context.exposed(general) in context.facts:
+                return self.told(tasks[1])
             case s.Instance():
                 return self._concluded(tasks, self.voice.say("In particular,"))
             case s.Congruence():

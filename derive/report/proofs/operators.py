@@ -1,6 +1,6 @@
 """`next`, `change`, `rate` and `grad`, taken one layer at a time as a book does."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial as bound
 from typing import NamedTuple
 
@@ -27,9 +27,13 @@ DEFINITION = "definition of {}"
 
 
 class Operators:
-    """`unfolded` lists the names whose definitions have been put in, and must not come back."""
+    """`unfolded` lists the names whose definitions have been put in, and must not come back.
 
-    def __init__(self, model: Model, unfolded: Collection[str]) -> None:
+    `is_known` says whether a numbered equation gives a derivative.
+    """
+
+    def __init__(self, model: Model, unfolded: Collection[str], is_known: Callable[[e.Expr], bool]) -> None:
+        self.is_known = is_known
         self.model, self.unfolded, self.calculus = model, unfolded, calculus_of(model)
         self.graph = self.calculus.graph
 
@@ -68,7 +72,9 @@ class Operators:
 
     def _step(self, node: e.Next | e.Change) -> Iterator[Rewrite]:
         body, step, is_change = node.body, node.step, isinstance(node, e.Change)
-        if not isinstance(body, e.Ref):
+        if self._after(body, step) is body:
+            yield Rewrite(MOVED, e.ZERO if is_change else body, "the step does not change {}", (body,))
+        elif not isinstance(body, e.Ref):
             after = self._after(body, step)
             if after is not node:
                 yield Rewrite(
@@ -93,9 +99,10 @@ class Operators:
             if (speed := _assigned(flow, body)) is not None:
                 yield Rewrite(MOVED, speed, "the equation for {}", (body.name,))
             return
-        # A flow that is stated by the gradient of this very quantity is best met with that gradient.
-        if any(isinstance(n, e.Grad) and n.body is body for a in flow for n in a.value.walk()):
-            entries = [self._entry(a.target.name, body) for a in flow]
+        # Where the flow is stated by this very gradient, or the gradient is known, it is the shortest way.
+        entries = [self._entry(name, body) for name in dict.fromkeys(a.target.name for a in flow)]
+        is_stated = any(isinstance(n, e.Grad) and n.body is body for a in flow for n in a.value.walk())
+        if is_stated or all(self.is_known(e.Grad(body, _ref(entry))) for entry in entries):
             terms = (e.total(x.vars, e.Grad(body, _ref(x)) * e.Rate(x.body, node.flow)) for x in entries)
             yield Rewrite(CHAINED, e.add(*terms), "chain rule")
         inner = worked_body(self.calculus, body) if isinstance(body, e.Ref) else self._worked(body)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from derive.calculus.simplify.arrange import is_negative
 from derive.calculus.simplify.trees import size
 from derive.kernel.claims import Contradiction, Obligation, Proofs, obligations, premises
 from derive.kernel.instability import Unstable
@@ -11,6 +12,7 @@ from derive.kernel.rules import Subgoal
 from derive.kernel.steps import Step
 from derive.kernel.theorems import ByTheorem
 from derive.model import expr as e
+from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.explain import conventions
 from derive.prove.verdict import Verdict
@@ -34,7 +36,10 @@ def theorem(model: Model, claim: Claim, verdict: Verdict, ledger: Ledger) -> lis
     moving = [e.Rate(e.ZERO, rule) if rule in model.flows else e.Next(e.ZERO, rule)] if rule else []
     voice = Voice(model, [*claim.formulas, *moving])
     desk = Desk(voice, ledger, claim)
-    proof = _proof(desk, claim, verdict)
+    try:
+        proof = _proof(desk, claim, verdict)
+    except TooLarge:
+        proof = [Proof([voice.paragraph("The steps are too long to print; {} holds them.", CERTIFICATE)])]
     voice.abbreviations = {
         expr: letter for expr, letter in voice.abbreviations.items() if expr is verdict.found.get("V")
     }
@@ -56,14 +61,12 @@ def _tag(desk: Desk, claim: Claim, verdict: Verdict) -> Inline:
     show = claim.show.body if isinstance(claim.show, e.Forall) else claim.show
     if not isinstance(verdict.evidence, Proofs) or claim.under or not verdict.certified:
         return ()
-    if (
-        not isinstance(show, e.Cmp)
-        or show.op != "=="
-        or operators_in(show.left) != [show.left]
-        or show.left in show.right.walk()
-    ):
-        return ()
-    return (desk.ledger.record(show.left, show.right, premises(desk.model, claim)),)
+    sides = show.children if isinstance(show, e.Cmp) and show.op == "==" else ()
+    for side, other in zip(sides, reversed(sides), strict=True):
+        sign, node = (-1, -side) if is_negative(side) else (1, side)
+        if operators_in(node) == [node] and node not in other.walk():
+            return (desk.ledger.record(node, sign * other, premises(desk.model, claim)),)
+    return ()
 
 
 def _statement(voice: Voice, claim: Claim, verdict: Verdict, tag: Inline) -> Iterator[Block]:
@@ -171,7 +174,7 @@ def _by_theorem(narrator: Narrator, claim: Claim, evidence: ByTheorem) -> Iterat
         checked = [f": {each}" for each in used.checked]
         yield voice.paragraph("Take {}{}.", settings(voice, values), "".join(checked))
     for task in used.obligations:
-        yield from narrator.prepared(task.context, task.context.exposed(task.goal))
+        yield from narrator.prepared(task.context, task.context.exposed(task.goal), only_general=True)
     yield from _conditions(narrator, used.obligations, evidence.proofs, with_facts=True)
 
 

@@ -48,7 +48,9 @@ class Working:
     ) -> None:
         self.desk, self.context, self.voice, self.model = desk, context, desk.voice, desk.model
         self.lines, self.spared, self.unfolded = [Line(start)], set(spared), unfolded
-        self.operators = Operators(self.model, unfolded)
+        self.operators = Operators(
+            self.model, unfolded, lambda node: desk.ledger.find(node, context) is not None
+        )
 
     @property
     def last(self) -> e.Expr:
@@ -79,17 +81,21 @@ class Working:
         return [node for node in operators_in(self.last) if node not in self.spared and not is_kept(node)]
 
     def _cite(self) -> bool:
-        found = [k for node in self._open_operators() if (k := self.desk.ledger.find(node, self.context))]
-        # Under a sum an index is not the one that the equation is about.
-        values = {known.left: known.right for known in found if known.left.free <= self.last.free}
-        reason = self.voice.say("by {}", [known.tag for known in found])
-        return bool(values) and self._add(
-            replaced(self.last, lambda n: values.get(n, n)), reason, is_cited=True
-        )
+        found = {
+            node: k for node in self._open_operators() if (k := self.desk.ledger.find(node, self.context))
+        }
+        # Under a sum, an index is not the one that the equation's hypotheses are about.
+        bound = _bound_in(self.last)
+        usable = {
+            node: k for node, k in found.items() if all(f.free.isdisjoint(bound) for f in k.context.facts)
+        }
+        expr = replaced(self.last, lambda node: usable[node].right if node in usable else node)
+        reason = self.voice.say("by {}", [known.tag for known in usable.values()])
+        return bool(usable) and self._add(expr, reason, is_cited=True)
 
     def _use_equations(self) -> bool:
         """Facts that give a number for something on the line."""
-        bound = {v for node in self.last.walk() if isinstance(node, e.Binder) for v in node.vars}
+        bound = _bound_in(self.last)
         equations = [
             (fact.left, fact.right)
             for fact in map(
@@ -153,12 +159,14 @@ class Working:
 
     def _choose_branches(self) -> bool:
         algebra, reasons = self.context.algebra, list[e.Expr | str]()
-        signs = SignReader(self.desk, self.context, is_strict=True)
+        signs, bound = SignReader(self.desk, self.context, is_strict=True), _bound_in(self.last)
 
         def rule(node: e.Expr) -> e.Expr:
             pieces = FUNCTIONS[node.function].pieces if isinstance(node, e.Call) else None
             choice = pieces(*node.children) if pieces else node
-            if not isinstance(choice, e.Where) or is_delta(self.model, choice.condition):
+            if not isinstance(choice, e.Where) or not algebra.reserved.isdisjoint(
+                v.name for v in choice.condition.free & bound
+            ):
                 return node
             condition = self.context.exposed(choice.condition)
             if not is_small(self.context, condition) or (holds := algebra.truth(condition)).constant is None:
@@ -278,6 +286,10 @@ class Working:
             yield Line(flat, reason)
             reason = _regrouped(short).reason
         yield Line(short, reason)
+
+
+def _bound_in(expr: e.Expr) -> set[e.Var]:
+    return {v for node in expr.walk() if isinstance(node, e.Binder) for v in node.vars}
 
 
 def _regrouped(expr: e.Expr) -> Line:
