@@ -37,7 +37,6 @@ class Prover:
     claim: Claim
     detour: Callable[[Search, Obligation], Step | None] | None = None  # a tactic to try first
     stuck: Obligation | None = None  # the last condition that was not proved
-    refusal: str = ""  # why the kernel last found that a theorem does not apply
     _proofs: dict[Any, Step] = field(default_factory=dict)
     _allowed: dict[Any, float] = field(default_factory=dict)  # the time that a failed attempt had
 
@@ -48,7 +47,7 @@ class Prover:
             if key in self._proofs or share.left <= 2 * self._allowed.get((key, effort), 0):
                 continue
             allowed = share.left
-            with suppress(OutOfTime, TooLarge):
+            with suppress(OutOfTime, TooLarge, RecursionError):
                 if effort == ASK_SOLVER:
                     proof = oracle(task.context, task.context.exposed(task.goal), share)
                 else:
@@ -79,8 +78,7 @@ class Prover:
     def completed(self, draft: T, budget: Budget) -> T | None:
         try:
             tasks = draft.theorem(self.model, self.claim).obligations
-        except (Invalid, ArithmeticError, LookupError) as error:
-            self.refusal = str(error)
+        except (Invalid, ArithmeticError, LookupError):
             return None
         proofs = []
         for task in tasks:

@@ -127,12 +127,12 @@ class Search:
         name, domain = self.guesser.name, self.model.symbols[self.guesser.name].domain
         sides = [side for part in condition.walk() if isinstance(part, e.Cmp) for side in part.children]
         ends = [side.value for side in sides if isinstance(side, e.Num) and not self.guesser.terms]
+        beyond = e.all_of(e.negate(condition), *self.guesser.context.facts)
         near = [{name: end + step * (1 + abs(end)) / 8} for end in ends for step in (1, -1)]
         outside = (
             p
             for p in near
-            if admits(domain, p[name])
-            and not self.guesser.cloud([p]).likely(self.guesser.plain, condition)[0]
+            if admits(domain, p[name]) and self.guesser.cloud([p]).likely(self.guesser.plain, beyond)[0]
         )
         return not any(self.guesser.holds(point, budget) for point in outside)
 

@@ -1,6 +1,7 @@
 """`stable` claims: the search for V and its region, or for a proof of instability."""
 
 from dataclasses import replace
+from math import inf, prod
 
 from derive.kernel.context import Invalid
 from derive.kernel.dynamics import Dynamics
@@ -19,10 +20,8 @@ def decide_stable(model: Model, claim: Claim, budget: Budget) -> Verdict:
 
     try:
         system = Dynamics(model, claim)
-        if clock := _clock(system):
-            raise Invalid(
-                f"the dynamics depend on the time `{clock}`, and the theorems here are for those that do not"
-            )
+        if reason := _out_of_reach(system):
+            raise Invalid(reason)
         possible = (
             settle(model, _plain(claim, e.TRUE, *system.givens), budget.share(0.2)) if system.givens else None
         )
@@ -43,6 +42,7 @@ def decide_stable(model: Model, claim: Claim, budget: Budget) -> Verdict:
         reason = _failure(system, claim, budget) or "the V supplied was not shown to meet the conditions"
         reason += f"; not proved: {stuck.label}" if stuck and " fails at " not in reason else ""
     else:
+        reason += f"; the last candidate was not shown to meet “{stuck.label}”" if stuck else ""
         reason += f"; tried {', '.join(budget.tried)}"
     if len(system.givens) < len(claim.given):
         reason += "; a given about the state is not used, so state a region with `within`"
@@ -53,15 +53,24 @@ def _plain(claim: Claim, show: e.Expr, *givens: e.Expr) -> Claim:
     return Claim(claim.id, show, givens, claim.fixed, claim.sizes, claim.expect, place=claim.place)
 
 
-def _clock(system: Dynamics) -> str | None:
-    """A state that counts time, beside others."""
-    for own in (a for a in system.assignments if not a.target.subs):
-        others = system.model.reach(*(a.value for a in system.assignments if a is not own))
-        if (
-            own.target.name in others
-            and system.context.algebra.normal(system.motion(own.target)).constant == 1
-        ):
-            return own.target.name
+def _out_of_reach(system: Dynamics) -> str | None:
+    """Where the literal reading of the claim is unlikely to be the author's, no verdict is given."""
+    for own in system.assignments:
+        name, others = own.target.name, [a for a in system.assignments if a is not own]
+        is_clock = (
+            not own.target.subs and system.context.algebra.normal(system.motion(own.target)).constant == 1
+        )
+        if is_clock and name in system.model.reach(*(a.value for a in others)):
+            return (
+                f"the dynamics depend on the time `{name}`, and the theorems here are for those that do not"
+            )
+        lengths = [system.context.algebra.length(axis) or inf for axis in system.model.shape_of(name)]
+        parts = [a.target.subs for a in system.assignments if a.target.name == name]
+        covered = sum(
+            prod(n for n, sub in zip(lengths, subs, strict=True) if isinstance(sub, e.Var)) for subs in parts
+        )
+        if covered < prod(lengths):
+            return f"only some entries of `{name}` move; give the others a symbol of their own"
     return None
 
 

@@ -103,13 +103,13 @@ class Certifier:
         if self.system.is_sized and set(names) != {"square"}:
             yield tuple(names), e.lift(4), e.ZERO
 
-    def _options(self, function: e.Expr) -> Iterator[tuple[Enclosure, list[Growth], bool]]:
+    def _options(self, function: e.Expr, is_modest: bool) -> Iterator[tuple[Enclosure, list[Growth], bool]]:
         """Each plausible enclosure, with bounds on the state, and whether V may fall strictly."""
         count = len(self.system.entries)
         plain: list[Growth] = [((name,) * count, e.ONE, e.ZERO) for name in kernel.GAUGES]
         try:
             reach = Reach(self.system, self.rays, function)
-            for level, fences in reach.enclosures():
+            for level, fences in reach.enclosures(is_modest):
                 broken = self._broken(self._draft(function, (level, fences), plain[0], ()))
                 if broken <= {kernel.DECREASES, *kernel.BOUNDED}:
                     inside = [e.compare(function, "<", level)] if level else []
@@ -133,9 +133,10 @@ class Certifier:
             for level in _PLAIN_LEVELS if self.claim.within else [None]:
                 yield (level, ()), [*self._weighted(function), *plain], True
 
-    def verdict(self, function: e.Expr, budget: Budget) -> Verdict | None:
+    def verdict(self, function: e.Expr, budget: Budget, is_modest: bool = False) -> Verdict | None:
+        """A modest level is well below the highest, and so is quicker to prove."""
         last = None
-        for enclosure, growths, is_strict in islice(self._options(function), 8):
+        for enclosure, growths, is_strict in islice(self._options(function, is_modest), 8):
             budget.check()
             is_retry, last = last is not None and last[0] is enclosure[0], enclosure
             if is_retry and self.claim.within == "auto":

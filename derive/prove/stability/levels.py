@@ -16,6 +16,8 @@ FAR = 1e3
 
 _SPREADS = (0.2, 0.1, 0.05, 0.02, 0.004, 0.0005)  # of the directions tried around the worst ones
 
+_LEVELS = ((1.000001, 3), (0.99, 3), (0.9, 2), (0.5, 1), (0.1, 1))  # parts of the highest, and digits
+
 Enclosure = tuple[e.Expr | None, tuple[e.Expr, ...]]  # the level and the fences
 Growth = tuple[tuple[str, ...], e.Expr, e.Expr]  # the gauges, the slope and the offset
 
@@ -155,14 +157,12 @@ class Reach:
         """As a multiple of the unit ball's."""
         return float(np.mean(self.radii(level) ** len(self.system.offsets)))
 
-    def enclosures(self) -> Iterator[Enclosure]:
+    def enclosures(self, is_modest: bool) -> Iterator[Enclosure]:
         """The highest levels first."""
         if not self.system.claim.within:
             yield None, ()
             return
-        for part, digits in (
-            ((1.000001, 3), (0.99, 3), (0.9, 2), (0.5, 1), (0.1, 1)) if self.level > 1e-12 else ()
-        ):
+        for part, digits in _LEVELS[3 * is_modest :] if self.level > 1e-12 else ():
             level = rounded_down(part * self.level, digits)
             for fences in self._fences(part * self.level):
                 if self._reaches(fences, level):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,21 +16,17 @@ from derive.model.model import Claim, Model
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.stability import squares, templates, unstable
 from derive.prove.stability.certify import Certifier
-from derive.prove.stability.cloud import Cloud, Opaque, has_functions
+from derive.prove.stability.cloud import Cloud, Opaque
 from derive.prove.stability.fit import fitted, linearised
-from derive.prove.stability.levels import Reach
 from derive.prove.stability.rounding import Family
 from derive.prove.stability.system import System
+from derive.prove.stability.widest import widest
 from derive.prove.theorems import ASK_SOLVER, Prover
 from derive.prove.verdict import Verdict
 
 Stage = Callable[[Budget], Verdict | None]
 
 _REFITS = 4
-
-
-def _volume(reach: Reach, verdict: Verdict) -> float:
-    return reach.volume_below(float(verdict.found["level"].value))
 
 
 class Search:
@@ -48,7 +45,8 @@ class Search:
             stages += [(self._refuted_nearby, 0.15), (self._widest, 0.95)]
         else:
             stages += [(lambda share: self._first(self._plain(self.certifier.region), share), 0.5)]
-            stages += [(self._refuted_nearby, 0.15), (self._refuted_far, 0.2), (self._searched, 0.8)]
+            stages += [(self._refuted_nearby, 0.15), (partial(self._searched, self._short), 0.6)]
+            stages += [(self._refuted_far, 0.2), (partial(self._searched, self._long), 0.8)]
         for stage, part in [*stages, (self._again, 1)]:
             with suppress(OutOfTime, TooLarge, Opaque):
                 if verdict := stage(budget.share(part)):
@@ -58,7 +56,7 @@ class Search:
     def _refuted(self, drafts: unstable.Drafts, budget: Budget) -> Verdict | None:
         for draft in islice(drafts, 12) if self.can_refute else ():
             budget.check()
-            if verdict := self.prover.verdict(draft, budget.share(0.5)):
+            if verdict := self.prover.verdict(draft, budget.share(0.5, 1)):
                 return replace(verdict, counterexample=unpacked(draft.point))
         return None
 
@@ -158,24 +156,26 @@ class Search:
             yield from self._best(found[:-1], self.certifier.region)
             yield from found[-1:]
 
-    def _candidates(self, budget: Budget) -> Iterator[e.Expr]:
-        cloud = self.certifier.region
+    def _short(self, budget: Budget) -> Iterator[e.Expr]:
+        if self.is_sized:
+            yield from self._summed(budget)
+        else:
+            yield from self._fitted(self.certifier.region, budget)
+            yield from self._from_linearisation(self.certifier.region)
+
+    def _long(self, budget: Budget) -> Iterator[e.Expr]:
         sources: list[tuple[Callable[[Budget], Iterable[e.Expr]], float]] = [
-            (lambda share: self._fitted(cloud, share), 0.5),
-            (lambda share: self._from_linearisation(cloud), 0.5),
             (lambda share: self._by_squares((2, 4), share), 0.4),
-            (lambda share: self._fitted(cloud, share, is_long=True), 0.6),
+            (lambda share: self._fitted(self.certifier.region, share, is_long=True), 0.6),
             (lambda share: self._by_squares((6, 8), share), 1),
         ]
-        for source, part in sources:
+        for source, part in () if self.is_sized else sources:
             budget.check()
             with suppress(OutOfTime, TooLarge):
                 yield from source(budget.share(part))
 
-    def _searched(self, budget: Budget) -> Verdict | None:
-        if self.claim.lyapunov:
-            return None
-        return self._first((self._summed if self.is_sized else self._candidates)(budget), budget, 0.3)
+    def _searched(self, source: Callable[[Budget], Iterator[e.Expr]], budget: Budget) -> Verdict | None:
+        return None if self.claim.lyapunov else self._first(source(budget), budget, 0.5)
 
     def _first(self, candidates: Iterable[e.Expr], budget: Budget, part: float = 0.6) -> Verdict | None:
         for function in candidates:
@@ -197,63 +197,15 @@ class Search:
         return None
 
     def _widest(self, budget: Budget) -> Verdict | None:
-        """The best of the short candidates; then a larger region, for as long as there is time."""
-        system, certifier = self.system, self.certifier
+        system = self.system
         distance = system.cloud.value(system.shifted(system.dynamics.distance))
-        near = system.cloud[distance < 1e-3]
-        functions = list(self._plain(near))
+        functions = list(self._plain(system.cloud[distance < 1e-3]))
         if not self.claim.lyapunov and not self.is_sized:
             if (weights := self._linearised()) is not None:
-                functions += list(Family(system, templates.monomials(system, 2)).roundings(weights))[:7:2]
+                functions += Family(system, templates.monomials(system, 2)).roundings(weights)[:7:2]
             with suppress(OutOfTime):
                 share = budget.share(0.25)
-                for most in (np.inf, 4, 0.1):
-                    if found := list(islice(self._fitted(system.cloud[distance < most], share), 2)):
-                        functions += found
-                        break
-        reaches = [Reach(system, certifier.rays, function) for function in dict.fromkeys(functions)]
-        ranked = sorted(
-            (r for r in reaches if r.volume), key=lambda r: -r.volume / (1 + len(r.poly.terms) / 20)
-        )
-        starts = [r for r in ranked if r.poly.degree == 2 and all(isinstance(a, e.Ref) for a in r.poly.atoms)]
-        can_grow = starts and not self.claim.lyapunov and not self.is_sized and not system.parameters
-        can_grow = can_grow and not any(map(has_functions, system.speeds))
-        best = self._first((reach.function for reach in ranked), budget.share(0.4 if can_grow else 1), 0.6)
-        proved = next((reach for reach in ranked if best and reach.function is best.found["V"]), None)
-        if best and proved and proved.is_unlimited:
-            return replace(
-                best, notes=("no limit to the region was found; without `within` the claim is global",)
-            )
-        if not can_grow:
-            return best
-        with suppress(OutOfTime, TooLarge):
-            for larger in reversed(self._enlarged(starts[0], proved or starts[0], budget.share(0.45))):
-                with suppress(OutOfTime):
-                    verdict = certifier.verdict(larger.function, budget.share(0.85))
-                    if verdict and (
-                        not best or not proved or _volume(larger, verdict) > _volume(proved, best)
-                    ):
-                        return verdict
-        return best
-
-    def _enlarged(self, start: Reach, proved: Reach, budget: Budget) -> list[Reach]:
-        """Ever larger regions, by V of rising degree."""
-        system, rays, found = self.system, self.certifier.rays, [proved]
-        for degree, part in (
-            ((2, 0.1), (4, 0.4), (6, 0.9)) if len(system.offsets) < 3 else ((2, 0.2), (4, 0.8))
-        ):
-            space = squares.Polynomials(system, degree)
-            if budget.left <= 0 or not space.is_usable or len(space.atoms) > len(system.offsets):
-                break
-            poly = system.algebra.normal(system.shifted(start.function))
-            weights = squares.enlarged(space, poly, start.level, rays, budget.share(part))
-            *shorter, longest = space.family.roundings(weights)
-            if (exact := Reach(system, rays, longest)).volume <= start.volume:
-                continue
-            start, digits = (
-                exact,
-                (Reach(system, rays, function) for function in shorter[len(shorter) // 2 :: 2]),
-            )
-            if exact.volume > 1.02 * found[-1].volume:
-                found.append(next((near for near in digits if near.volume > 0.985 * exact.volume), exact))
-        return found[1:]
+                fits = (self._fitted(system.cloud[distance < most], share) for most in (np.inf, 4, 0.1))
+                functions += next(filter(None, (list(islice(fit, 2)) for fit in fits)), [])
+        self.tried = list(dict.fromkeys(functions))
+        return widest(self.certifier, self.tried, budget)

@@ -178,11 +178,9 @@ def _far_traps(system: System, instance: int, forms: list[tuple[e.Expr, int]]) -
     cloud, walls = system.cloud_at(points, instance), []
     for (form, degree), threshold in product(forms, _THRESHOLDS):
         heights, rate = cloud.value(form), system.motion(form).expr
-        if system.is_flow:
-            tested = points[heights > 0] * (float(threshold) / heights[heights > 0, None]) ** (1 / degree)
-        else:
-            tested = points[heights >= threshold]
-        if len(tested) > 100 or (len(tested) and not system.is_flow):
+        tested = points[heights > 0] * (float(threshold) / heights[heights > 0, None]) ** (1 / degree)
+        if len(tested) > 100:
+            tested = tested if system.is_flow else np.vstack([tested, points[heights >= threshold]])
             edge = system.cloud_at(tested, instance)
             holds = edge.value(rate) > 0 if system.is_flow else edge.value(form + rate) >= threshold
             walls.append((form, threshold, edge[~holds], heights >= float(threshold) * 1.01))
