@@ -122,7 +122,7 @@ class Model:
             raise InputError(f"unknown style `{style}`; choose text, unicode or latex")
         derived = derive_alone(self._model, self._parsed(expression), unfold, False, Settings(timeout))
         if style == "text":
-            return text(derived)
+            return text(derived, self._model)
         from derive.report import latex, unicode
 
         return (latex.formula if style == "latex" else unicode.formula)(self._model, derived)
@@ -191,6 +191,8 @@ class Model:
 
 
 def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

@@ -98,7 +98,9 @@ def _with_item(domain: Domain, item: str) -> Domain:
     if found := re.fullmatch(r"(?i)index\s+(\w+)", item):
         return replace(domain, index=int(found[1]) if found[1].isdecimal() else found[1])
     if found := re.fullmatch(r"(?i)function\s+of\s+(.+)", item):
-        return replace(domain, arguments=tuple(found[1].split()))
+        if len(set(arguments := found[1].split())) < len(arguments):
+            raise InputError(f"`{item}` repeats an argument")
+        return replace(domain, arguments=tuple(arguments))
     if word in ("increasing function", "function increasing"):
         return replace(domain, function=True, increasing=True)
     if domain.arguments and item.isidentifier():

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from distributed import Client
+from distributed.comm import get_address_host_port
 
 from derive.model.errors import InputError
 from derive.work.pool import Settings
@@ -21,6 +22,7 @@ def _run(model: bytes, task: Task, folder: str) -> Any:
 class ClusterPool:
     def __init__(self, settings: Settings) -> None:
         try:
+            get_address_host_port(settings.scheduler or "")  # a Client is slow and noisy on a malformed one
             self._client = Client(settings.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at `{settings.scheduler}`: {error}") from None

@@ -51,8 +51,9 @@ def derive(model: Model, expr: Expr, unfold: bool, is_plain: bool) -> Expr:
     def written_size(node: Expr) -> int:
         return 1 + sum(map(written_size, node.children))
 
-    calculus, derived = calculus_of(model), simplified(model, expr)
-    derived = calculus.unfolded(derived) if unfold else calculus.written_out(derived) if is_plain else derived
+    derived = simplified(model, expr)
+    if unfold or is_plain:
+        derived = calculus_of(model).unfolded(derived, keep=frozenset(() if unfold else model.definitions))
     if written_size(derived) > MAX_WRITTEN_NODES:
         raise InputError(f"written out, the result has more than {MAX_WRITTEN_NODES:,} terms and factors")
     return derived

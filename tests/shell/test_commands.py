@@ -49,6 +49,7 @@ def test_prove(command, arguments, status, verdict):
         (["recheck", "."], "cannot read"),
         (["build", "square.toml", "--backend", "c"], "numpy or numba"),
         (["build", "square.toml", "--out", "square.toml"], "cannot write"),
+        (["check", "square.toml", "--scheduler", "nonsense://"], "scheduler"),
         (["new", "square"], "exists"),
         (["new", "--loss", "squared"], "--mlp"),
         (["run", "square.toml", "--set", "x"], "NAME=VALUE"),

@@ -168,6 +168,8 @@ def test_numbers_go_into_an_unfolded_expression(lms):
 def test_a_step_of_one_entry_comes_out_as_plain_sympy():
     model = derive.load("tests/cases/sized/hopfield.toml")
     names = model.symbols
+    h, k, v = names["h"], names["k"], names["v"]
+    assert model.expr("change(E, update)").subs({h[k]: 2, v[k]: 0}) == -2
     change = model.expr("change(E, update)", unfold=True).subs({names["n"]: 2, names["k"]: 0}).doit()
     weights = {names["w"][r, c]: 3 * (r != c) for r in range(2) for c in range(2)}
     assert change.subs({**weights, names["theta"][0]: 1, names["v"][0]: 0, names["v"][1]: 1}) == -2
