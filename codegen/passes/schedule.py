@@ -42,9 +42,11 @@ def is_plain(node: Node) -> bool:
 
 def stands_apart(node: Node, parent: Node | None) -> bool:
     """What gets a statement of its own: reductions, and what a larger loop would compute over and over."""
+    if node.op == "array" or len(node.axes) < len(node.free):
+        return False
     if node.op in ir.REDUCTIONS:
         return True
-    if parent is None or node.op in ir.LEAVES or ir.is_divisor(node) or len(node.axes) < len(node.free):
+    if parent is None or node.op in ir.LEAVES or ir.is_divisor(node):
         return parent is not None and is_gemm(parent) and not is_plain(node)
     spread = len(parent.axes) + len(parent.binds) > len(node.axes)
     return is_gemm(parent) or (spread and bool(node.names) and ir.unsigned(node)[1].op not in ir.LEAVES)

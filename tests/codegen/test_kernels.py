@@ -83,6 +83,20 @@ def test_other_rules(step):
         assert np.array_equal(found["P"], found["P"].T)
 
 
+def test_constants_may_need_what_a_kernel_cannot_do():
+    text = """
+        [symbols]
+        "A[n,n]" = "positive definite"
+        "b[n]" = "real"
+        "w[n]" = "real"
+        f = "function"
+        [step.go]
+        "w[i]" = "w[i]/2 + solve(A, b)[i] + integral(f(sum(A[i,j]*sin(s*b[j]), j)), s, 0, 1)*w[1]"
+    """
+    assert "def _go_loop_kernel" in source(model_of(text), "numba")
+    compare(text, "go", [{"n": 1}, {"n": 3}], 0, epochs=3)
+
+
 def test_a_carried_update_is_seen_by_until_fixed():
     rule = '"W[k,i]" = "W[k,i] + (d[k] - where(z[k] > 0, 1, 0))*x[i]"'
     model = model_of(f"{RULES}[step.units]\n{rule}")
