@@ -66,6 +66,8 @@ class Conditions:
                 return negate(self.exposed(body))
             case Forall(indices, body):
                 return for_all(indices, self.exposed(body))
+            case Ref(name) if name in self.calculus.graph.derived:
+                return self.exposed(self._explicit(formula))
             case Ref(name, subs):
                 return self.exposed(self.model.definitions[name].at(subs))
             case Apply():

@@ -7,10 +7,11 @@ identifier, so it cannot clash with the author's.
 
 from collections import defaultdict
 from functools import cache
+from itertools import islice
 
 from derive.calculus.partial import contract, has_delta, is_guarded, partial, times
 from derive.model.binding import at, free_in_order, fresh, names_in, rebound, rewrite
-from derive.model.errors import InputError
+from derive.model.errors import InputError, TooLarge
 from derive.model.expr import (
     MINUS_ONE,
     ONE,
@@ -43,6 +44,7 @@ from derive.model.functions import FUNCTIONS
 from derive.model.model import Definition, Model
 from derive.model.text import text
 
+MAX_NODES = 50_000
 OPERATORS = (Grad, Next, Change, Rate)
 
 
@@ -213,6 +215,8 @@ class Graph:
             )
             terms.append(contract(self.model, outer.vars, times(outer.body, partial(self.model, body, by))))
         slope = add(*terms)
+        if next(islice(slope.walk(), MAX_NODES, None), None):
+            raise TooLarge(f"a derivative has more than {MAX_NODES:,} parts")
         # Where a logarithm was taken through the name, this is only a part of the derivative by it.
         if name in self._consumers(root, open_logs)[1] or not self._deserves_name(root, name, slope):
             return Array(indices, slope)

@@ -136,8 +136,19 @@ def _connected(algebra: Algebra, indices: tuple[e.Var, ...], monomial: Monomial)
         ]
         return str(index.axis), sorted(uses)
 
+    # Indices are told apart by their own factors, then by their neighbours'; only the ties are permuted.
+    roles: dict[e.Var, Any] = {index: role(index) for index in indices}
+    for _ in range(len(indices) // 2):
+        rank = {index: sum(other < roles[index] for other in roles.values()) for index in indices}
+        near = [
+            (atom.free, (sorted(atom.names), sorted(rank[v] for v in atom.free if v in rank)))
+            for atom, _ in monomial
+        ]
+        roles = {
+            index: (rank[index], sorted(seen for free, seen in near if index in free)) for index in indices
+        }
     body = monomial_expr(monomial)
-    ties = [list(tied) for _, tied in groupby(sorted(indices, key=role), key=role)]
+    ties = [list(tied) for _, tied in groupby(sorted(indices, key=roles.__getitem__), key=roles.__getitem__)]
     names = _canonical_vars(algebra, list(chain(*ties)), body)
     is_many = prod(prod(range(1, len(tied) + 1)) for tied in ties) > _MAX_LABELLINGS
     orders = islice(product(*([tied] if is_many else permutations(tied) for tied in ties)), _MAX_LABELLINGS)

@@ -61,6 +61,36 @@ class Dual:
     __radd__, __rmul__ = __add__, __mul__
 
 
+@dataclass(frozen=True, slots=True)
+class Steep:
+    """The slope of a root at 0. It is a fault only if it reaches the result, which a branch not taken does not."""
+
+    is_certain: bool  # false once it may have cancelled, as in x*sqrt(x)
+
+    def __add__(self, other: Value) -> Steep:
+        if isinstance(other, Dual):
+            return NotImplemented
+        return Steep(False) if isinstance(other, Steep) else self
+
+    def __mul__(self, other: Value) -> Steep:
+        if isinstance(other, Dual):
+            return NotImplemented
+        return Steep(self.is_certain and isinstance(other, fmpq | arb) and (other > 0 or other < 0))
+
+    def __neg__(self) -> Steep:
+        return self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def finite(slope: Value) -> Value:
+    if isinstance(steep := primal(slope), Steep):
+        if steep.is_certain:
+            raise Undefined("a root has no slope at 0")
+        raise Undecided("a root is differentiated at 0")
+    return slope
+
+
 def split(x: Value, direction: Direction) -> tuple[Value, Value | None]:
     """The value, and the slope in one direction; None if `x` does not move that way at all."""
     return (x.value, x.slope) if isinstance(x, Dual) and x.direction is direction else (x, None)
@@ -111,7 +141,7 @@ def sign_at_threshold(x: Value) -> int:
         if x.direction.at_ties == "stop":
             raise Kink("a rate is taken at a kink")
         if x.direction.at_ties == "lean":
-            if not (found := sign(x.slope)):
+            if not (found := sign(finite(x.slope))):
                 raise Undecided("a rate is taken at a kink")
             return found
         x = x.value
@@ -121,9 +151,12 @@ def sign_at_threshold(x: Value) -> int:
 def power(base: Value, exponent: fmpq) -> Value:
     if isinstance(base, Dual):
         if exponent.q != 1 and not isinstance(primal(base), acb) and sign(base) == 0:
-            if exponent < 1 and sign(base.slope):
-                raise Undefined("a root has no slope at 0")
-            if exponent < 1 or base.direction.at_ties != "follow":
+            if exponent < 1:
+                steep = base.slope * Steep(True)
+                # Away from every kink, a root whose argument passes through 0 is undefined on one side.
+                steep = finite(steep) if base.direction.at_ties == "stop" else steep
+                return Dual(power(base.value, exponent), steep, base.direction)
+            if base.direction.at_ties != "follow":
                 raise Undecided("a root is differentiated at 0")
         slope = base.slope * (exponent * power(base.value, exponent - 1)) if exponent else exponent
         return Dual(power(base.value, exponent), slope, base.direction)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import count, product
@@ -25,6 +26,7 @@ from derive.evaluate.numbers import (
     Value,
     elementary,
     exact,
+    finite,
     latest,
     power,
     primal,
@@ -138,7 +140,7 @@ class Point:
 
 def _slope(value: Value, direction: Direction) -> Value:
     slope = split(value, direction)[1]
-    return _ZERO if slope is None else slope
+    return _ZERO if slope is None else finite(slope)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -237,19 +239,19 @@ def _rate(expr: e.Rate, point: Point, bound: Bound) -> Value:
     try:
         return _slope(body(point.moved(speeds, direction), bound), direction)
     except Kink:
-        here = body(point, bound)
+        if isinstance(here := body(point, bound), Dual):
+            raise
         for name, position in ((name, position) for name, entries in speeds.items() for position in entries):
+            lean = Direction(next(_levels), "lean")
             try:
-                sides = [
-                    body(point.moved({name: {position: s}}, Direction(next(_levels), "lean")), bound)
-                    for s in (_ONE, -_ONE)
-                ]
-                jumps = any(sign(side - here) for side in sides)
-                bends = sign(sum((side.slope for side in sides if isinstance(side, Dual)), _ZERO))
-            except Undecided:
+                sides = [body(point.moved({name: {position: s}}, lean), bound) for s in (_ONE, -_ONE)]
+            except (Undecided, Undefined):
+                # A branch such as sin(x)/x has no value at its threshold, and may still join smoothly.
                 continue
-            if (jumps or bends) and not isinstance(here, Dual):
-                raise Undefined("a rate is taken where the expression is not differentiable") from None
+            with suppress(Undecided):
+                jumps = any(sign(side - here) for side in sides)
+                if jumps or sign(_slope(sides[0], lean) + _slope(sides[1], lean)):
+                    raise Undefined("a rate is taken where the expression is not differentiable") from None
         raise
 
 
@@ -293,7 +295,10 @@ def _gradient(expr: e.Grad, point: Point, bound: Bound) -> Value:
 
 
 def _is_integer(x: Value) -> bool:
-    x = primal(x)
+    if isinstance(x, Dual):
+        if (found := _is_integer(x.value)) and x.direction.at_ties != "follow":
+            raise Undecided("a rate is taken where a value passes a whole number")
+        return found
     if isinstance(x, arb) and x.contains_integer() and not x.is_exact():
         raise Undecided("a value is too close to a whole number")
     return bool(x.q == 1 if isinstance(x, fmpq) else x.contains_integer())

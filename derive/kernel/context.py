@@ -10,6 +10,7 @@ from derive.calculus.algebra import Algebra
 from derive.calculus.conditions import conditions_of
 from derive.calculus.poly import UNITY
 from derive.evaluate.build import broken_domain, flattened, point_of, with_rising_precision
+from derive.evaluate.numbers import Undefined
 from derive.model import expr as e
 from derive.model.binding import at, names_in, same_up_to_renaming
 from derive.model.errors import InputError
@@ -38,6 +39,10 @@ class Context:
     def of(model: Model, claim: Claim) -> Context:
         """Knowing the symbols' domains and what the claim sets, but not yet its givens."""
         least, values = model.least_sizes(claim.formulas), dict[e.Expr, e.Expr]()
+        try:
+            with_rising_precision(lambda: point_of(model, {**claim.fixed, **claim.at}))
+        except Undefined as error:
+            raise InputError(f"a value in `set` or `at` is undefined: {error}", claim.place) from None
         if claim.fixed and (
             broken := with_rising_precision(lambda: broken_domain(point_of(model, claim.fixed)))
         ):

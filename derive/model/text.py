@@ -4,7 +4,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from derive.model.binding import readable
+from derive.model.binding import readable, rewrite
 from derive.model.expr import (
     FALSE,
     HALF,
@@ -40,12 +40,25 @@ from derive.model.expr import (
     Where,
     power,
 )
+from derive.model.model import Model
 
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(8)
 
 
-def text(expr: Expr) -> str:
-    return _at(readable(expr), OR)
+class _Elsewhere(Field):
+    """At other arguments than its own, so that its bare name would mean something else."""
+
+
+def text(expr: Expr, model: Model | None = None) -> str:
+    """A derived expression needs its model: there `J`, a function of w, may be taken at another name."""
+
+    def marked(node: Expr) -> Expr:
+        if model and isinstance(node, Field):
+            own = [{name} for name in model.symbols[node.name].domain.arguments]
+            return node if [argument.names for argument in node.args] == own else _Elsewhere(*node.fields)
+        return node
+
+    return _at(readable(rewrite(expr, marked) if model else expr), OR)
 
 
 def decimal_text(value: Fraction) -> str:
@@ -158,7 +171,8 @@ def _write_atom(expr: Expr) -> str:
         case Apply(name, order, args):
             return name + "'" * order + f"({_list(args)})"
         case Field(name, args, by):
-            written = name if all(map(is_whole, args)) else f"{name}({_list(args)})"
+            is_bare = all(map(is_whole, args)) and not isinstance(expr, _Elsewhere)
+            written = name if is_bare else f"{name}({_list(args)})"
             for slot in by:
                 written = f"grad({written}, {_at(slot, OR)})"
             return written

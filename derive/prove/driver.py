@@ -140,6 +140,16 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
         values = smt_point(model, claim, share)
         return None if values is None else Counterexample(packed(values), 0, ())
 
+    def contradict(share: Budget) -> Evidence | None:
+        """Givens that clash need not share a symbol with `show`, so the search for its proof can miss that."""
+        if (
+            claim.show is FALSE
+            or _timed(lambda part: find_witness(model, claim, part), share.share(0.5, 0)) is not None
+        ):
+            return None
+        proof = replace(search, budget=share).prove(premises(model, claim), FALSE)
+        return Contradiction(proof) if proof else None
+
     def by_search(task: Obligation, share: Budget) -> Step | None:
         part, goal = replace(search, budget=share), task.context.exposed(task.goal)
         return by_layers(part, task.context, goal) or part.prove(task.context, goal)
@@ -149,9 +159,11 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
     schedule = [
         (refute, 0.1, 0),
         (prove, 0.2, 0),
+        (contradict, 0.05, 0),
         (prove, 0.3, 1),
         (refute_by_smt, 0.05, 1),
         (refute, 0.25, 1),
+        (contradict, 0.15, 2),
         (prove, 0.7, 2),
         (refute, 0.5, 2),
         (ask, 0.6, 2),

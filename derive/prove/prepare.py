@@ -64,8 +64,10 @@ def _equations(context: Context, goal: e.Expr) -> Iterator[e.Expr]:
                     yield e.Cmp("==", atom, solved)
 
 
-def _substitution(context: Context, goal: e.Expr) -> tuple[e.Expr, Context] | None:
-    for equation in _equations(context, goal):
+def _substitution(search: Search, context: Context, goal: e.Expr) -> tuple[e.Expr, Context] | None:
+    for equation in (
+        found for found in _equations(context, goal) if ("substitution", found) not in search.used
+    ):
         try:
             return equation, context.substituting(equation)
         except Invalid:
@@ -123,8 +125,9 @@ def _integer_gaps(context: Context) -> list[Known]:
 
 def prepared(search: Search, context: Context, goal: e.Expr) -> tuple[bool, s.Step | None]:
     """Whether there was such a step; and if so, the proof that the search found after it."""
-    if substitution := _substitution(context, goal):
+    if substitution := _substitution(search, context, goal):
         equation, after = substitution
+        search = search.using(("substitution", equation))
         proof = search.prove(context, equation)
         then = proof and search.prove(after, goal)
         if then and search.replays(context, goal, then):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from derive.calculus.poly import NOTHING, UNIT, UNITY, Monomial, Poly, in_order, monomial_expr
+from derive.calculus.poly import NOTHING, UNIT, Monomial, Poly, in_order, monomial_expr
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.kernel.lemmas import instantiate
@@ -76,6 +76,22 @@ def semidefinite_matrices(context: Context, atoms: Sequence[e.Expr]) -> list[e.A
     return list(dict.fromkeys([*declared, *(matrix for matrix in known if isinstance(matrix, e.Array))]))
 
 
+def _entry_count(expr: e.Expr) -> int:
+    if isinstance(expr, e.Pow) and isinstance(expr.exponent, e.Num) and expr.exponent.value > 1:
+        return _entry_count(expr.base) * int(expr.exponent.value)
+    return (
+        sum(map(_entry_count, expr.children))
+        if isinstance(expr, e.Mul | e.Sum)
+        else int(isinstance(expr, e.Ref))
+    )
+
+
+def _direction(context: Context, entry: Poly, indices: Sequence[e.Var]) -> e.Expr:
+    """A vector without its scalar factors."""
+    varying = (f for f, k in entry.factors[1] for _ in range(k) if not f.expr.free.isdisjoint(indices))
+    return context.algebra.product(*varying).expr if entry else e.ZERO
+
+
 def _divisors(monomial: Monomial) -> Iterator[Monomial]:
     factors = in_order(monomial)
     for exponents in product(*(range(k + 1) for _, k in factors)):
@@ -91,6 +107,17 @@ def _written_vectors(context: Context, goal: e.Expr, indices: tuple[e.Var, ...])
                 base = factor.base if isinstance(factor, e.Pow) and factor.exponent is e.lift(2) else factor
                 if set(chosen) == base.free & set(node.children[:-1]):
                     found.append(explicit(context, substitute(base, dict(zip(chosen, indices, strict=True)))))
+    for node in context.model.nodes_below(goal):
+        for moved in context.model.rule_of(node):
+            if moved.target.subs == moved.indices and [v.axis for v in moved.indices] == [
+                v.axis for v in indices
+            ]:
+                move = moved.value if isinstance(node, e.Rate) else moved.value - moved.target
+                found.append(
+                    _direction(
+                        context, context.algebra.normal(at(e.Array(moved.indices, move), indices)), indices
+                    )
+                )
     reached = context.model.reach(goal)
     named = (d for name, d in context.model.definitions.items() if name in reached)
     found += [
@@ -160,11 +187,23 @@ class Lifting:
         atoms = self.context.algebra.normal(expr).atoms
         return all(a in self.atoms or not isinstance(a, e.Sum) for a in atoms)
 
+    def _is_too_long(self, pairing: Pairing, vector: e.Expr) -> bool:
+        """Whether its square has more entries than any sum here: far cheaper to see than the square itself."""
+        parts = (
+            varying_part(monomial, pairing.indices) for monomial in self.context.algebra.normal(vector).terms
+        )
+        longest = max(map(_entry_count, map(monomial_expr, parts)), default=0)
+        return longest > 2 and 2 * longest > max(map(_entry_count, self.sums), default=0)
+
     def _is_useful(self, pairing: Pairing, vector: e.Expr) -> bool:
         is_unit = isinstance(vector, e.Where) and vector.then is e.ONE and not pairing.matrix
         if pairing.matrix and vector in _sides(self.context, pairing, self.sums):
             return True
-        return not is_unit and self._occurs(pairing.of(vector, vector))
+        return (
+            not is_unit
+            and not self._is_too_long(pairing, vector)
+            and self._occurs(pairing.of(vector, vector))
+        )
 
     def _completed_squares(self, pairing: Pairing, vectors: list[e.Expr]) -> Iterator[e.Expr]:
         """Where the goal has a*<x,x> + b*<x,y> + ..., the vector 2a*x + b*y + ..."""
@@ -181,8 +220,7 @@ class Lifting:
             weights = [coefficient(a, b).scaled(2 if a is b else 1) for b in vectors]
             if coefficient(a, a) and sum(map(bool, weights)) > 1:
                 entry = Poly.sum(w * algebra.normal(b) for w, b in zip(weights, vectors, strict=True))
-                varying = (f for f, _ in entry.factors[1] if not f.expr.free.isdisjoint(pairing.indices))
-                yield algebra.product(UNITY, *varying).expr
+                yield _direction(self.context, entry, pairing.indices)
 
     def facts(self, search: Search) -> list[s.Fact]:
         found = []

@@ -43,7 +43,7 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
     if may_recurse:
         yield by_squaring(search, context, goal)
         yield by_uniqueness(search, context, goal)
-        yield termwise(quick, context, goal, facts)
+        yield search.within(0.7, lambda part: termwise(part, context, goal, facts))
     functions = list(filter(is_function, atoms))
     more = [
         *facts,
@@ -67,7 +67,6 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
                 break
     if search.budget.effort:
         yield search.within(0.45, lambda part: by_facts(part, facts))
-        yield search.within(0.45, lambda part: termwise(part, context, goal, facts)) if may_recurse else None
         yield search.within(0.45, lambda part: by_facts(part, [*facts, *lifting.determinants()]))
         yield search.within(0.45, lambda part: by_facts(part, more))
     if functions:

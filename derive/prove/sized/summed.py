@@ -10,6 +10,7 @@ from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import at
 from derive.prove.analysis import function_facts
+from derive.prove.polynomial import combine
 from derive.prove.prepare import general_facts
 from derive.prove.reading import atoms_of, explicit, positions, written_nodes
 from derive.prove.search import Search
@@ -20,7 +21,7 @@ _MAX_FACTS = 40
 Pointwise = tuple[tuple[e.Var, ...], s.Fact]  # a fact at fresh indices
 
 
-def _given_pointwise(context: Context, goal: e.Expr) -> Iterator[Pointwise]:
+def _given_pointwise(search: Search, context: Context, goal: e.Expr) -> Iterator[Pointwise]:
     for general, proof in general_facts(context, goal):
         if all(v.axis for v in general.vars):
             indices = new_indices(context, [v.axis for v in general.vars], goal)
@@ -30,7 +31,15 @@ def _given_pointwise(context: Context, goal: e.Expr) -> Iterator[Pointwise]:
                     and part.op != "!="
                     and (used := tuple(v for v in indices if v in part.free)) == indices
                 ):
-                    yield used, s.Fact(part, s.Instance(general, indices, proof))
+                    yield used, s.Fact(part, instance := s.Instance(general, indices, proof))
+                    if (
+                        part.op in ("<", "<=")
+                        and isinstance(part.left, e.Call)
+                        and part.left.function == "abs"
+                    ):
+                        squared = e.Cmp("<=", part.left.args[0] ** 2, part.right**2)
+                        if then := combine(context.assume(part), squared, search.at_effort(0).budget):
+                            yield used, s.Fact(squared, s.Have(part, instance, then))
 
 
 def _innate_pointwise(
@@ -52,6 +61,9 @@ def _innate_pointwise(
             if f.right is not e.ZERO
         ]
         for atom in inside:
+            ends = {">" in f.op: f.right for f in facts_about(context.algebra, atom)}
+            if len(ends) == 2:
+                facts.append(s.Fact(e.compare((ends[False] - atom) * (atom - ends[True]), ">="), s.EVIDENT))
             if isinstance(atom, e.Call) and atom.function in ("abs", "relu", "max", "min"):
                 sides = (atom.args[0], -atom.args[0]) if atom.function == "abs" else atom.args
                 bounds = (e.Cmp("<=" if atom.function == "min" else ">=", atom, side) for side in sides)
@@ -88,7 +100,7 @@ def summed_facts(
     search: Search, context: Context, goal: e.Expr, atoms: list[e.Expr], innate: bool
 ) -> list[s.Fact]:
     """Equations may bring in new sums, which are added to `atoms`; an inequality may bring in few."""
-    given = list(_given_pointwise(context, goal))
+    given = list(_given_pointwise(search, context, goal))
     pointwise = given + (list(_innate_pointwise(search, context, goal, atoms)) if innate else [])
     found: dict[Poly, s.Fact] = {}
     for is_first in (True, False):

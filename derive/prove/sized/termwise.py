@@ -244,6 +244,6 @@ def termwise(search: Search, context: Context, goal: e.Expr, extra: Sequence[s.F
             attempt = partial(
                 _by_arrangement, context=context, goal=goal, arrangement=arrangement, extra=extra
             )
-            if proof := search.within(0.5, attempt):
+            if proof := search.within(0.7, attempt):
                 return proof
     return None
