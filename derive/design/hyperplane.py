@@ -72,7 +72,9 @@ def overlap_of(shares: dict[int, Fraction], points: Sequence[Vector], signs: Seq
 def decide(points: Sequence[Vector], signs: Sequence[int]) -> Unit | Overlap:
     """Both signs must occur. Either answer has been checked on the points."""
     # The classes overlap exactly when these columns have a nonnegative combination (0, ..., 0, 2).
-    columns = [(*(sign * x for x in point), sign, 1) for point, sign in zip(points, signs, strict=True)]
+    columns: list[tuple[Fraction | int, ...]] = [
+        (*(sign * x for x in point), sign, 1) for point, sign in zip(points, signs, strict=True)
+    ]
     for candidate in _candidates(columns):
         if isinstance(candidate, dict):
             if overlap := overlap_of(candidate, points, signs):

@@ -120,9 +120,7 @@ class Solver:
                     before, after = Counter(e.terms_of(offset)), Counter(e.terms_of(total))
                     rise = e.add(*(after - before).elements()) - e.add(*(before - after).elements())
                     value = e.add(*(-term / rise for term in e.terms_of(offset)))
-                    if isinstance(value, e.Num):
-                        value = exact(value.value)
-                    point = _with(point, {n: value})
+                    point = _with(point, {n: exact(value.value) if isinstance(value, e.Num) else value})
                     unused.remove(n)
                     break
         return point
