@@ -137,4 +137,5 @@ def _proofs(evidence: Proofs, model: Model, claim: Claim) -> Established:
 
 @established.register
 def _contradiction(evidence: Contradiction, model: Model, claim: Claim) -> Established:
+    require(claim.show is not e.FALSE or claim.stable, "a claim of `false` is proved by a contradiction")
     return Established("vacuous", replay(premises(model, claim), e.FALSE, evidence.proof))
