@@ -83,6 +83,7 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     "tanh-saturation": ("sinh(u)^2 is at least u^2", _TRUE, "(1 + u^2)*tanh(u)^2 >= u^2"),
     **_sector("the sigmoid", "sigmoid", "(sigmoid(u) - 1/2)", "u/4"),
     **_slope("sigmoid", "(a - b)/4", "1/4"),
+    "sigmoid-sign": ("the sigmoid is increasing", _TRUE, "u*(sigmoid(u) - 1/2) >= 0"),
     "sigmoid-chord": (
         "the sigmoid lies between a chord and its tangent at 0",
         "a > 0 and c*a <= sigmoid(a) - 1/2 and u^2 <= a^2",
@@ -97,6 +98,11 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     ),
     "atan-taylor": ("Taylor's bound on atan", _TRUE, _between("atan(u)", "u - u^3/3", "u")),
     "atan-range": ("the range of atan", _TRUE, "atan(u) < pi/2 and atan(u) > -pi/2"),
+    "atan-far": (
+        "Taylor's bound on the complementary angle",
+        "u > 0",
+        "atan(u) > pi/2 - 1/u and atan(u) < pi/2 - 1/u + 1/(3*u^3)",
+    ),
     "atan-reciprocal": ("complementary angles", "u > 0", "atan(u) + atan(1/u) == pi/2"),
     "softplus-zero": ("the value of softplus at 0", _TRUE, "softplus(0) == log(2)"),
     "softplus-above": ("softplus lies above its asymptote", _TRUE, "softplus(u) > u"),

@@ -36,7 +36,7 @@ def after_writing_out(other: Inequality, proof: s.Step | None) -> s.Step | None:
 
 def by_writing_out(problem: Inequality, names: Sequence[str]) -> s.Step | None:
     other = written_out(problem, names)
-    return other and after_writing_out(other, other.prove(other.goal))
+    return after_writing_out(other, other.prove(other.goal)) if other else None
 
 
 def _named(node: e.Expr) -> e.Expr:

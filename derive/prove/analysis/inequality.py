@@ -127,7 +127,7 @@ class Inequality:
     def alone(self) -> Inequality | None:
         """With only the plain facts on its own leaves, if there are others and it looks true without them."""
         own = [f for f in self.facts if set(leaves(f)) <= set(self.variables) and is_rational(f)]
-        if len(own) == len(self.facts):
+        if all(fact in own or fact.op == "!=" for fact in self.facts):
             return None
         kept = [
             f

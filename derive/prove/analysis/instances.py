@@ -20,7 +20,7 @@ BASIC = {
     "exp": ["exp-strict-tangent exp-tangent"],
     "log": ["log-strict-tangent log-tangent", "log-strict-reciprocal log-reciprocal"],
     "tanh": ["tanh-strict-sector tanh-sector"],
-    "sigmoid": ["sigmoid-strict-sector sigmoid-sector"],
+    "sigmoid": ["sigmoid-strict-sector sigmoid-sector", "sigmoid-sign"],
     "atan": ["atan-strict-sector atan-sector"],
     "softplus": ["softplus-above"],
     "sin": [
@@ -45,6 +45,7 @@ FINER = {
     "atan": [
         "atan-taylor",
         "atan-range",
+        "atan-far",
     ],
     "softplus": ["softplus-strict-tangent softplus-tangent"],
     "sin": ["sin-taylor", "sin-lowest-chord"],

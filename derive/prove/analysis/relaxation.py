@@ -2,13 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
+from derive.calculus.poly import NOTHING
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.prove.analysis.constants import bounds_on, rounded
-from derive.prove.analysis.inequality import Inequality
+from derive.prove.analysis.inequality import Inequality, is_accepted, product_of
 from derive.prove.analysis.instances import FINER, Instances
-from derive.prove.analysis.terms import function_of, has_kink, leaves, opened_comparison, related, values
+from derive.prove.analysis.terms import (
+    function_of,
+    gap_of,
+    has_kink,
+    leaves,
+    only,
+    opened_comparison,
+    related,
+    values,
+)
 from derive.prove.analysis.unspecified import increasing_facts
 from derive.prove.atoms import built_in_equations, evident_bounds
 from derive.prove.polynomial import combine
@@ -16,6 +26,7 @@ from derive.prove.search import Search
 
 _MAX_VALUES = 40
 _MAX_CASES = 8
+_MONOTONE = ("tanh", "sigmoid", "atan", "softplus", "sinh", "exp", "log")
 _CHORDS = {"tanh": 20, "sigmoid": 20, "atan": 20, "sin": 3.9}  # the longest that are of use
 _SECTORS = ("tanh", "sigmoid", "atan", "sin", "sinh", "cos", "cosh", "exp", "log")
 
@@ -158,3 +169,42 @@ def by_strict_lemmas(problem: Inequality, effort: int = 2) -> s.Step | None:
         return centred and s.Cases(e.Or(cases), s.EVIDENT, (apart, centred))
 
     return chain(context, sorted(offsets, key=lambda u: len(values(u))))
+
+
+def by_arguments(problem: Inequality) -> s.Step | None:
+    """One value of a function against another, or against its value at 0: compare the arguments first."""
+    calls = [atom for atom in problem.gap.atoms if leaves(atom)]
+    if problem.gap.degree > 1 or len(calls) > 2 or len(names := set(map(function_of, calls))) > 1:
+        return None
+    if names.isdisjoint(_MONOTONE):
+        return None
+    a, b, *_ = *(call.children[0] for call in calls), e.ONE if "log" in names else e.ZERO
+    if len(seen := problem.samples.seen(a - b)) != 1:
+        return None
+    order = e.compare(a, problem.op if 1 in seen else e.MIRRORED[problem.op], b)
+    inner = problem.context.assume(order)
+    rest = not problem.context.holds(order) and by_lemmas(
+        problem.search, only(inner, [order]), problem.goal, effort=1
+    )
+    proof = problem.prove(order) if rest else None
+    return s.Have(order, proof, rest) if proof and rest else None
+
+
+def by_worst_value(problem: Inequality) -> s.Step | None:
+    """Put a bound in place of a value that the gap is linear in, as in a tail where a function levels off."""
+    context, samples = problem.context, problem.samples
+    for value in problem.gap.atoms:
+        parts = problem.gap.by_power(value)
+        if not isinstance(value, e.Call) or not leaves(value) or max(parts) > 1:
+            continue
+        for bound in bounds_on(context, value, 4, problem.spans):
+            side = bound.formula.op
+            rest = parts.get(0, NOTHING) + parts[1] * context.algebra.normal(bound.formula.right)
+            weight, worst = e.compare(parts[1].expr, side), e.compare(rest.expr, problem.op)
+            if -1 in samples.seen(gap_of(weight)) | samples.seen(rest.expr):
+                continue
+            if (signed := problem.prove(weight)) and (proof := problem.prove(worst)):
+                terms = [e.negate(problem.goal)], [s.Fact(worst, proof)], [s.Fact(weight, signed), bound]
+                step = s.Combine(tuple(product_of(*facts) for facts in terms), ())
+                return step if is_accepted(context, problem.goal, step) else None
+    return None
