@@ -76,6 +76,10 @@ def failing(model: Model, claim: Claim, failure: Failure) -> Iterator[Obligation
             chosen = chosen.substituting(
                 e.for_all(entry.vars, e.compare(entry.body, "==", at(array, entry.vars)))
             )
-    yield Obligation("in this case the values lie in their domains", context, e.all_of(*admitted))
-    yield obligation("they meet the givens", chosen, *claim.given)
-    yield Obligation("and the claim fails there", chosen, e.negate(conditions.assumed(claim.show)))
+    if unclear := [condition for condition in admitted if not context.holds(context.exposed(condition))]:
+        yield Obligation("the counterexample lies in the domain", context, e.all_of(*unclear))
+    if claim.given:
+        yield obligation("the counterexample meets the givens", chosen, *claim.given)
+    yield Obligation(
+        "the claim fails at the counterexample", chosen, e.negate(conditions.assumed(claim.show))
+    )

@@ -27,7 +27,7 @@ POSITIVE = "V is positive elsewhere"
 DECREASES = "V decreases"
 NEVER_RISES = "V never increases"
 STAYS_ZERO = "while V stays constant, this stays 0"
-ONLY_THE_POINT = "no solution but the equilibrium does so"
+ONLY_THE_POINT = "no solution but the equilibrium keeps V constant"
 REACHES_LEVEL = "V reaches the level on this edge of the enclosure"
 BOUNDED = ("V is radially unbounded", "the level set is bounded")
 

@@ -53,7 +53,7 @@ BAD_FUNCTIONS = {
         {"flow": {"x": "y", "y": "-x"}},
         {"V": "x^2 + y^2", "vanishing": ["y"], **PLANE},
     ),
-    "no solution but the equilibrium does so": (
+    "no solution but the equilibrium keeps V constant": (
         {"flow": {"x": "0", "y": "-y"}},
         {"V": "x^2 + y^2", "vanishing": ["y"], **PLANE},
     ),
@@ -180,8 +180,8 @@ AT_LEAST = {"symbols": {"x": "[0, 1]", "k": "real"}, "find": "k", "show": "x <= 
         (1, 1, 1, []),
         (0, 0, 1, ["the condition is sufficient"]),
         (2, 1, 1, ["these are all the cases"]),
-        (2, 2, 1, ["and the claim fails there"]),
-        (2, 2, 2, ["in this case the values lie in their domains"]),
+        (2, 2, 1, ["the claim fails at the counterexample"]),
+        (2, 2, 2, ["the counterexample lies in the domain"]),
     ],
 )
 def test_only_the_true_range_is_exact(posed, bound, case, value, labels):
@@ -207,4 +207,4 @@ def test_a_counterexample_must_meet_a_given_about_its_size(posed):
     model, claim = posed(symbols={"x[n]": "real", "k": "real"}, find="k", given=["n >= 2"], show="k*n >= 2")
     failure = Failure(e.compare(K, "<", 2), (("n", e.ONE),))
     draft = Range((), e.compare(K, ">=", 2), point(n=2, k=5), (failure,))
-    assert unproved(model, claim, draft) == ["they meet the givens"]
+    assert unproved(model, claim, draft) == ["the counterexample meets the givens"]

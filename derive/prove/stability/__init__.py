@@ -36,14 +36,13 @@ def decide_stable(model: Model, claim: Claim, budget: Budget) -> Verdict:
         return replace(verdict, witness=possible.witness, notes=possible.notes)
     if verdict:
         return verdict
-    stuck = search.prover.stuck
-    reason = "no V was found, and no proof of instability"
+    missing = search.prover.stuck.label if search.prover.stuck else search.certifier.doubt
+    detail = f"; not shown: {missing}" if missing else ""
     if claim.lyapunov:
-        reason = _failure(system, claim, budget) or "the V supplied was not shown to meet the conditions"
-        reason += f"; not proved: {stuck.label}" if stuck and " fails at " not in reason else ""
+        reason = _failure(system, claim, budget) or f"the V supplied does not settle it{detail}"
     else:
-        reason += f"; the last candidate was not shown to meet “{stuck.label}”" if stuck else ""
-        reason += f"; tried {', '.join(budget.tried)}"
+        detail = detail if "continuous" in missing else ""
+        reason = f"no V was found, and no proof of instability{detail}; tried {', '.join(budget.tried)}"
     if len(system.givens) < len(claim.given):
         reason += "; a given about the state is not used, so state a region with `within`"
     return Verdict(claim.id, "unknown", claim.expect, reason=reason)

@@ -29,6 +29,7 @@ class Certifier:
         self.prover, self.system = prover, system
         self.model, self.claim = prover.model, prover.claim
         self.dynamics = Dynamics(self.model, self.claim)  # at every size; the system has one
+        self.doubt = ""  # a condition that the last candidate seemed to fail
         if any(a is not e.ZERO for a in self.dynamics.point.values()) and any(
             map(has_functions, system.speeds)
         ):
@@ -109,9 +110,13 @@ class Certifier:
         plain: list[Growth] = [((name,) * count, e.ONE, e.ZERO) for name in kernel.GAUGES]
         try:
             reach = Reach(self.system, self.rays, function)
+            if not self.claim.within and reach.levels_off:
+                self.doubt = kernel.BOUNDED[0]
+                return
             for level, fences in reach.enclosures(is_modest):
                 broken = self._broken(self._draft(function, (level, fences), plain[0], ()))
-                if broken <= {kernel.DECREASES, *kernel.BOUNDED}:
+                self.doubt = min(broken - {kernel.DECREASES, *kernel.BOUNDED}, default="")
+                if not self.doubt:
                     inside = [e.compare(function, "<", level)] if level else []
                     inside += [e.compare(fence, "<=") for fence in fences]
                     cloud = self._points[self._points.surely(self.system.plain, e.all_of(*inside))]

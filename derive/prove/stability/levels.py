@@ -157,12 +157,23 @@ class Reach:
         """As a multiple of the unit ball's."""
         return float(np.mean(self.radii(level) ** len(self.system.offsets)))
 
+    @property
+    def levels_off(self) -> bool:
+        """Whether V stops growing along some ray."""
+        cloud = self.rays.at(np.tile([1e5, 1e10], (len(self.rays.directions), 1)))
+        far, farther = np.where(self.system.in_domain(cloud), self.height(cloud), np.nan).reshape(-1, 2).T
+        return bool((np.isfinite(far) & (abs(farther - far) < 1e-3 * far)).any())
+
     def enclosures(self, is_modest: bool) -> Iterator[Enclosure]:
         """The highest levels first."""
         if not self.system.claim.within:
             yield None, ()
             return
-        for part, digits in _LEVELS[3 * is_modest :] if self.level > 1e-12 else ():
+        nearby = np.nanmin(self.height(self.rays.at(np.full((len(self.rays.directions), 1), 0.4))))
+        modest = min(0.25, nearby / self.level) if nearby > 0 and self.level > 0 else 0.25
+        for part, digits in (
+            (((modest, 1), (modest / 16, 1)) if is_modest else _LEVELS) if self.level > 1e-12 else ()
+        ):
             level = rounded_down(part * self.level, digits)
             for fences in self._fences(part * self.level):
                 if self._reaches(fences, level):
@@ -182,7 +193,11 @@ class Reach:
     def _fences(self, level: float) -> Iterator[tuple[e.Expr, ...]]:
         system, conjuncts = self.system, e.conjuncts(self.system.region)
         is_algebraic = not any(map(has_functions, (self.poly, *system.speeds)))
-        if is_algebraic:
+        # Interval methods need a box, which an explicit region may give; a step would have to stay in it.
+        is_bare = is_algebraic or (
+            not has_functions(self.poly) and (system.region is not e.TRUE or not system.is_flow)
+        )
+        if is_bare:
             yield ()
         sides = [c for c in conjuncts if isinstance(c, e.Cmp) and c.op not in ("==", "!=")]
         if sides:
@@ -197,7 +212,7 @@ class Reach:
                 for sign in (1, -1)
             ]
             yield tuple(side - rounded_up(room * end, 3) for side, end in ends if end > 0)
-        if not is_algebraic and not any(
+        if not is_bare and not any(
             isinstance(n, e.Call) and n.function in ("sin", "cos") for n in self.function.walk()
         ):
             yield ()

@@ -42,7 +42,7 @@ class Search:
     def run(self, budget: Budget) -> Verdict | None:
         stages: list[tuple[Stage, float]] = [(self._refuted_at_once, 0.3)]
         if self.claim.within == "auto":
-            stages += [(self._refuted_nearby, 0.15), (self._widest, 0.95)]
+            stages += [(self._refuted_nearby, 0.15), (self._widest, 0.9)]
         else:
             stages += [(lambda share: self._first(self._plain(self.certifier.region), share), 0.5)]
             stages += [(self._refuted_nearby, 0.15), (partial(self._searched, self._short), 0.6)]
