@@ -32,6 +32,7 @@ Candidates = Iterator[tuple[Problem, list[Exact]]]
 
 _SAMPLING_WORK = (24_000, 150_000, 600_000)  # operations, shared among the plans of one effort
 _LARGEST_COST = (1_500, 10_000, 50_000)  # of a plan that a larger one may follow
+_PERSISTENCE = 10  # how much longer the first search goes on if the author expects a counterexample
 _SECOND_LOOK_WORK = 20_000
 _REFUSALS_PER_PLAN = 4
 _MAX_WITNESS_ENTRIES = 300
@@ -61,10 +62,9 @@ def find_counterexample(
     with ctx.workprec(128):
         if claim.under and budget.effort:
             with suppress(OutOfTime):
-                if found := next(
-                    filter(None, map(checked, long_runs(model, claim, budget.share(0.4)))), None
-                ):
-                    return found
+                for run in long_runs(model, claim, budget.share(0.4)):
+                    if checked(run):
+                        return run
         return _Search(model, claim, True, budget).first(evidence_at, tidy)
 
 
@@ -114,6 +114,8 @@ class _Search:
         effort, too_large = self.budget.effort, float("inf")
         planned = list(plans(self.model, self.claim, effort, self.refuting))
         work = _SAMPLING_WORK[effort] // max(4, len(planned))
+        if self.refuting and self.claim.expect == "refuted" and not effort:
+            work *= _PERSISTENCE
         for seed, plan in enumerate(planned, 1000 * effort):
             extent = float("inf") if plan.blocks else sum(plan.listed.values()) * (plan.steps + 1)
             if extent >= too_large and not plan.blocks:

@@ -87,6 +87,10 @@ class State:
             for sub in subs
         )
 
+    def _is_position(self, expr: e.Expr) -> bool:
+        is_count = isinstance(expr, e.Num) and expr.value.denominator == 1 and expr.value > 0
+        return is_count or self.model.axis_of(expr) is not None
+
     def _node(self, expr: e.Expr, bound: Bound) -> int:
         if isinstance(expr, e.Ref):
             return self.entry(expr.name, self._position(expr.subs, bound))
@@ -135,14 +139,11 @@ class State:
     def _formula(self, expr: e.Expr, bound: Bound) -> int:
         tape = self.tape
         match expr:
-            case e.Cmp("==" | "!=" as op, left, right) if any(map(self.model.axis_of, (left, right))) and all(
-                isinstance(side, e.Num) or self.model.axis_of(side) for side in (left, right)
+            case e.Cmp("==" | "!=" as op, left, right) if self._is_position(left) and self._is_position(
+                right
             ):
-                first, second = (
-                    tape.number(bound[s]) if isinstance(s, e.Var) else self._node(s, bound)
-                    for s in (left, right)
-                )
-                return tape.test(tape.subtract(first, second), op)
+                first, second = self._position((left, right), bound)
+                return tape.test(tape.number(first - second), op)
             case e.Cmp(op, left, right):
                 return tape.test(tape.subtract(self._node(left, bound), self._node(right, bound)), op)
             case e.And(parts) | e.Or(parts):
