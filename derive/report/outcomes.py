@@ -62,7 +62,7 @@ def _answers(model: Model, verdict: Verdict, printer: Printer) -> tuple[str, ...
         kind = "exactly when" if verdict.found["exact"] else "at least when"
         lines = [f"holds {kind} {condition}" for condition in found.values()]
     else:
-        lines = [f"{name} = {value}" for name, value in found.items()]
+        lines = [f"{name} = {value}" for name, value in found.items() if value != name]
     if verdict.verdict != UNKNOWN and not verdict.certified:
         lines.append("not certified: it rests on a solver's word")
     return (*lines, *(verdict.notes if verdict.verdict == "proved" else ()))

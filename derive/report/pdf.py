@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from derive.model.errors import InputError, Place
+from derive.model.errors import InputError
 
 TIME_LIMIT = 300  # seconds
 MISSING = (
@@ -35,11 +35,3 @@ def typeset(source: str) -> tuple[bytes, str]:
             complaint = next((line[2:] for line in log.splitlines() if line.startswith("! ")), log[-300:])
             raise InputError(f"pdflatex stopped: {complaint}")
         return (folder / "proof.pdf").read_bytes(), log
-
-
-def compile_pdf(path: Path) -> bytes:
-    """The PDF of a .tex file, for the caller to write. Raises InputError."""
-    try:
-        return typeset(path.read_text(encoding="utf-8"))[0]
-    except InputError as error:
-        raise InputError(error.cause, Place(str(path))) from None

@@ -14,7 +14,7 @@ from derive.model.errors import InputError
 from derive.prove.driver import verdict_from
 from derive.prove.verdict import Verdict
 from derive.report import latex
-from derive.report.pdf import compile_pdf
+from derive.report.pdf import typeset
 from derive.report.results import ModelReport
 from tests.models import CASES
 from tests.report.support import assert_fits, case, in_order, model_of, needs_tex, report_on, section
@@ -90,13 +90,15 @@ def test_an_induction_has_its_three_parts():
     assert in_order(proof, "Start where", "By induction", "At the start", "A step keeps", "gives the result")
 
 
-def test_stability_and_ranges_give_their_conditions_one_by_one():
-    assert in_order(
-        section(case("stable/fossil-poly2"), "c"), "For V take", "an equilibrium", "V is positive"
-    )
-    assert in_order(
-        section(case("find/lms-bounded-input"), "c"), "if and only if", "is sufficient", "fails there"
-    )
+@pytest.mark.parametrize(
+    ("name", "found"), [("stable/fossil-poly2", "For V take"), ("find/lms-bounded-input", "if and only if")]
+)
+def test_stability_and_ranges_give_their_conditions_one_by_one(name, found):
+    report = case(name)
+    used = report.claims[0].evidence.theorem(report.model, report.model.claims[0])
+    labels = [f"{n}. {task.label[0].upper()}{task.label[1:]}" for n, task in enumerate(used.obligations, 1)]
+    assert len(labels) > 3
+    assert in_order(section(report, "c"), found, *labels)
 
 
 def test_a_sum_of_squares_is_shown_as_one():
@@ -187,7 +189,6 @@ def test_fragments_share_a_document_that_has_theorems_of_its_own():
 
 
 def test_without_tex_the_message_says_what_to_install(tmp_path, monkeypatch):
-    (path := tmp_path / "a.tex").write_text("")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match="texlive-latex-base"):
-        compile_pdf(path)
+        typeset("")

@@ -26,6 +26,7 @@ from derive.model.errors import TooLarge
 from derive.model.model import Model
 
 _MAX_UNFOLDINGS = 8
+_EFFORT = 600  # the total size of the forms that are tried
 _GROWTH = 5  # a form so much longer than the best so far seldom collapses
 
 
@@ -75,10 +76,11 @@ def _shortest(algebra: Algebra, asked: e.Expr, lowered: e.Expr, barred: set[str]
         conditions = e.conjuncts(conditions_of(algebra.model).defined(asked, False))
         algebra = reduce(Algebra.assuming, filter(partial(_is_small, algebra), conditions), algebra)
         folder = Folder(Surface(algebra), barred)
-        options = [plain]
+        options, effort = [plain], _EFFORT
         for start in _unfoldings(algebra, plain, moved.intersection(algebra.model.definitions)):
-            if size(start) > _GROWTH * max(min(map(size, options)), 15):
+            if effort < 0 or size(start) > _GROWTH * max(min(map(size, options)), 15):
                 break
+            effort -= size(start)
             with suppress(TooLarge):
                 options.append(inside := tidy(rewrite(start, partial(_shortened_inside, folder))))
                 options += map(folder.shortened, dict.fromkeys([start, inside]))

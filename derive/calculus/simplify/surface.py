@@ -27,6 +27,12 @@ def is_delta(model: Model, condition: e.Expr) -> bool:
     )
 
 
+def _sorted(node: e.Expr) -> e.Expr:
+    if isinstance(node, e.Add | e.Mul):
+        return type(node)(tuple(sorted(node.children, key=lambda part: part.key)))
+    return node
+
+
 class Surface:
     """It uses only the `qualities` of the symbols, and asks `deep` which denominators are not 0."""
 
@@ -95,5 +101,6 @@ class Surface:
             return part.map(visit)
 
         pattern = visit(readable(node))
-        self._patterns[name := f"@{pattern.key}"] = e.Array(tuple(blanks), pattern)
+        name = f"@{rewrite(pattern, _sorted).key}"
+        self._patterns.setdefault(name, e.Array(tuple(blanks), pattern))
         return e.Ref(name, tuple(subs))

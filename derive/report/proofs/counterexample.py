@@ -239,7 +239,9 @@ def counterexample(voice: Voice, claim: Claim, evidence: Counterexample) -> list
             )
         blocks += sheet.background(claim.show, *claim.given)
         if claim.given and claim.show is not e.FALSE:
-            blocks.append(voice.paragraph("The hypotheses hold."))
+            blocks.append(
+                voice.paragraph("The hypotheses hold{}.", " at each step taken" * bool(evidence.steps))
+            )
         return [*blocks, *sheet.failure(claim.show)]
 
     return with_rising_precision(worked)

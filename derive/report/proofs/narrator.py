@@ -112,7 +112,8 @@ class Narrator:
         """Each derivative or change is worked out once, from few hypotheses, and given a number."""
         blocks: list[Block] = []
         for node in operators_in(goal):
-            if self.desk.ledger.find(node, context):
+            is_given = isinstance(body := node.children[0], e.Ref) and body.name in context.model.symbols
+            if is_given or self.desk.ledger.find(node, context):
                 continue
             bare = self.desk.start.assume(conditions_of(context.model).defined(node))
             is_general = not context.algebra.keep and all(map(context.holds, bare.facts))

@@ -1,7 +1,7 @@
 """The sign that an expression shows as it is written, with the reasons that a reader needs."""
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
 from derive.calculus.poly import UNIT, Monomial, Poly
@@ -41,6 +41,7 @@ class SignReader:
     """With `is_strict` it also says why something is not 0. With `may_leap` a fact counts in any form."""
 
     def __init__(self, desk: Desk, context: Context, is_strict: bool, may_leap: bool = False) -> None:
+        self.looked_up = cache(self._look_up)
         self.may_leap, self._surface = may_leap, Surface(context.algebra)
         self.desk, self.context, self.algebra, self.is_strict = desk, context, context.algebra, is_strict
         self.facts = [
@@ -112,7 +113,7 @@ class SignReader:
             return []
         return [fact for fact in self.facts if _varying(self.algebra.difference(fact)) == varying]
 
-    def looked_up(self, expr: e.Expr) -> Signed:
+    def _look_up(self, expr: e.Expr) -> Signed:
         """From a fact, from a domain, or from what kind of function it is."""
         if not is_small(self.context, expr) or (signs := self.algebra.signs(expr)) not in _OPS:
             return Signed(ANY)
