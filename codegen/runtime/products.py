@@ -9,6 +9,14 @@ from codegen.runtime.lanes import _LANES, _fetch, _first, _like, _load, _store, 
 
 
 @_inline
+def _vector(x: Any, j: int) -> Any:
+    """Lanes of a vector, without a mask if possible: a masked load of what was just stored can stall."""
+    if x is not None and j + _LANES <= len(x):
+        return _fetch(x, (j,))
+    return _load(x, (j,))
+
+
+@_inline
 def _piece(matrix: Any, i: int, j: int, width: int, left: Any, right: Any, at: int) -> Any:
     """Lanes of the matrix after `left[at] * right` is added to them, and whether that changed any."""
     if left is None:
@@ -21,7 +29,7 @@ def _piece(matrix: Any, i: int, j: int, width: int, left: Any, right: Any, at: i
 def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: Any) -> Any:
     """Lanes j of `x @ matrix`, and whether adding `outer(left, right)` on the way changed anything."""
     a = b = c = d = _like(matrix, 0.0)
-    moved, part = False, _load(right, (j,))
+    moved, part = False, _vector(right, j)
     for i in range(0, shape[0] - 3, 4):
         p, p_moved = _piece(matrix, i, j, shape[1], left, part, i)
         q, q_moved = _piece(matrix, i + 1, j, shape[1], left, part, i + 1)
@@ -42,7 +50,7 @@ def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -
     a = b = c = d = _like(matrix, 0.0)
     moved, (rows, width) = False, shape
     for j in range(0, width if i < rows else 0, _LANES):
-        lanes, part = _load(x, (j,)), _load(right, (j,))
+        lanes, part = _vector(x, j), _vector(right, j)
         p, p_moved = _piece(matrix, i, j, width, left, part, i)
         q, q_moved = _piece(matrix, i + 1, j, width, left, part, min(i + 1, rows - 1))
         r, r_moved = _piece(matrix, i + 2, j, width, left, part, min(i + 2, rows - 1))
