@@ -13,7 +13,7 @@ from derive.prove.analysis.inequality import Inequality
 from derive.prove.analysis.places import zeros
 
 _TOLERANCE = 2e-6
-_TAILS = (4, 16)
+_TAILS = (4, 16, 32)
 
 
 def recognised(value: float) -> Iterator[e.Expr]:

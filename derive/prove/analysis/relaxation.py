@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from derive.calculus.poly import NOTHING
+from derive.calculus.signs import facts_about
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
@@ -197,8 +198,9 @@ def by_worst_value(problem: Inequality) -> s.Step | None:
         parts = problem.gap.by_power(value)
         if not isinstance(value, e.Call) or not leaves(value) or max(parts) > 1:
             continue
-        for bound in bounds_on(context, value, 4, problem.spans):
-            side = bound.formula.op
+        innate = [s.Fact(bound, s.EVIDENT) for bound in facts_about(context.algebra, value)]
+        for bound in (*innate, *bounds_on(context, value, 4, problem.spans)):
+            side = bound.formula.op[0] + "="
             rest = parts.get(0, NOTHING) + parts[1] * context.algebra.normal(bound.formula.right)
             weight, worst = e.compare(parts[1].expr, side), e.compare(rest.expr, problem.op)
             if -1 in samples.seen(gap_of(weight)) | samples.seen(rest.expr):

@@ -44,6 +44,14 @@ def _by_lemmas(problem: Inequality, effort: int = 1) -> s.Step | None:
     return relaxation.by_lemmas(problem.search, problem.context, problem.goal, effort=effort)
 
 
+def _by_algebra_in_exponentials(problem: Inequality) -> s.Step | None:
+    if (other := changes.written_out(problem, changes.EXPONENTIAL)) is None:
+        return None
+    return changes.after_writing_out(
+        other, combine(other.context, other.goal, other.search.at_effort(0).budget)
+    )
+
+
 def _by_squaring(problem: Inequality) -> s.Step | None:
     return by_squaring(problem.search, problem.context, problem.goal)
 
@@ -56,6 +64,12 @@ class _Survey:
     centre: list[e.Expr] = field(default_factory=list)  # a point at which the gap is 0
     hints: list[e.Expr] = field(default_factory=list)  # for one variable, where the boxes got stuck
     stuck: Stuck = field(default_factory=lambda: Stuck({}, True))
+
+    def resume(self, problem: Inequality) -> s.Step | None:
+        if isinstance(found := subdivide(problem, _MANY_BOXES), Stuck):
+            self.stuck = found
+            return None
+        return found
 
     @staticmethod
     def of(problem: Inequality) -> "_Survey":
@@ -77,27 +91,16 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
     if problem.is_strict and any(problem.is_met_at({x: e.ZERO}) for x in problem.variables):
         return
     if is_rational(problem.gap.expr):
-        if problem.search.depth > 1:
-            yield 0.5, lambda part: combine(part.context, part.goal, part.search.budget)
-        if len(problem.variables) <= _MAX_SIDES:
-            yield (
-                0.4,
-                partial(_boxes, most=_FEW_BOXES if all(map(is_rational, problem.facts)) else _MANY_BOXES),
-            )
+        yield from _for_rational(problem)
         return
     if alone := problem.alone:
         yield 0.7, lambda part: by_any_tactic(replace(alone, search=part.search))
-    if plain := changes.written_out(problem, changes.EXPONENTIAL):
-        yield (
-            0.2,
-            lambda _: changes.after_writing_out(
-                plain, combine(plain.context, plain.goal, plain.search.at_effort(0).budget)
-            ),
-        )
+    yield 0.2, _by_algebra_in_exponentials
     survey = _Survey.of(problem)
     if survey.proof:
         yield 1, lambda _: survey.proof
-    if problem.is_strict and survey.centre and problem.is_met_at(problem.placed(survey.centre)):
+    is_met = problem.is_strict and survey.centre and problem.is_met_at(problem.placed(survey.centre))
+    if is_met or survey.stuck.is_false:
         return
     if split := changes.written_out(problem, ["log"]):
         yield 1, lambda _: changes.after_writing_out(split, by_any_tactic(split))
@@ -108,7 +111,9 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
         if survey.centre and problem.is_bounded:
             yield 0.2, partial(_boxes, most=_FEW_BOXES * (count - 1) ** 2, centre=survey.centre)
         if not survey.stuck.is_hopeless and problem.is_bounded:
-            yield 0.6, partial(_boxes, most=_MANY_BOXES)
+            yield 0.6, survey.resume
+            if survey.stuck.is_false:
+                return
     if count > 2:
         yield 0.4, _by_lemmas
     yield 0.7, changes.by_logarithms
@@ -129,6 +134,14 @@ def _attempts(problem: Inequality) -> Iterator[Attempt]:
         yield 0.3, _by_lemmas
     hard = _carried_out(found[:tries], 0.4, is_easy=False)
     yield from _for_one(problem, survey, hard) if count == 1 else _for_several(problem, survey, hard)
+
+
+def _for_rational(problem: Inequality) -> Iterator[Attempt]:
+    """Only a subgoal is new to the polynomial engine."""
+    if problem.search.depth > 1:
+        yield 0.5, lambda part: combine(part.context, part.goal, part.search.budget)
+    if len(problem.variables) <= _MAX_SIDES:
+        yield 0.4, partial(_boxes, most=_FEW_BOXES if all(map(is_rational, problem.facts)) else _MANY_BOXES)
 
 
 def _carried_out(found: Sequence[Plan], share: float, is_easy: bool) -> Iterator[Attempt]:
@@ -176,6 +189,8 @@ def _for_several(problem: Inequality, survey: _Survey, hard: Iterator[Attempt]) 
     yield from hard
     if centre or not (survey.stuck.is_hopeless or problem.is_bounded):
         yield 0.7, partial(_boxes, most=_MANY_BOXES, centre=centre)
+    if problem.search.budget.effort < 2:
+        return
     yield 0.6, regions.by_midpoint
     yield 0.5, _by_squaring
     yield 0.5, partial(changes.by_writing_out, names=changes.EXPONENTIAL)

@@ -1,7 +1,7 @@
 """The search for a tree of boxes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isinf
 
 from flint import ctx
@@ -16,7 +16,8 @@ from derive.prove.analysis.terms import leaves, nodes
 _NARROWEST = 1e-9
 _FURTHEST = 300
 _LOPSIDED = 16  # the largest ratio between two sides, each against its first length
-_SMALL_FORMULA = 40  # nodes
+_THOROUGH = 1000  # parts, from which a finer enclosure pays
+_SMALL_FORMULA = 30  # nodes
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Stuck:
 
     point: dict[e.Expr, float]
     is_hopeless: bool  # more boxes would not do
+    is_false: bool = False  # the claim fails there, and every cut holds
 
 
 def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> boxes.Boxes | Stuck:
@@ -34,7 +36,7 @@ def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> 
     variables = [span.variable for span in spans]
     givens = [fact for fact in problem.cuts if set(leaves(fact)) <= set(variables)]
     is_small = len(list(nodes(claim))) <= _SMALL_FORMULA
-    order = 2 + is_small if len(spans) == 1 else 1
+    order = 1 + is_small + (most > _THOROUGH) if len(spans) == 1 else 1
 
     def step(used: Sequence[e.Cmp], tree: Sequence[int], at_centre: s.Step = s.EVIDENT) -> boxes.Boxes:
         facts = tuple(s.Fact(given, s.EVIDENT) for given in used)
@@ -46,9 +48,10 @@ def subdivide(problem: Inequality, most: int, centre: Sequence[e.Expr] = ()) -> 
         at_centre = problem.side_condition(task.at_centre()) if is_bowl else None if centre else s.EVIDENT
         if at_centre is None:
             return Stuck({}, True)
-        tree = _tree(problem, task, most)
+        tree = _endless_tail(task) or _tree(problem, task, most)
     if isinstance(tree, Stuck):
-        return tree
+        is_whole = set(variables) >= {leaf for fact in problem.cuts for leaf in leaves(fact)}
+        return replace(tree, is_false=tree.is_false and is_whole)
     used = sorted({code for code in tree if code < boxes.HOLDS}, reverse=True)
     renumbered = {code: boxes.HOLDS - 1 - n for n, code in enumerate(used)}
     return step(
@@ -61,6 +64,17 @@ def _is_bowl(task: boxes.Problem) -> bool:
     return all(low <= 0 <= high for low, high in slopes) and task.is_convex(tuple(task.centre))
 
 
+def _endless_tail(task: boxes.Problem) -> Stuck | None:
+    """For one variable, a look far out before any work is spent nearer."""
+    for half, far in ((0, -inf), (1, inf)) if len(task.box) == 1 else ():
+        box = task.box
+        while not box[0][half].is_finite() and _settled(task, box)[0] is None:
+            if abs(boxes.cut(box[0])) > _FURTHEST:
+                return Stuck({task.values[0]: far}, True)
+            box = boxes.halves(box, 0)[half]
+    return None
+
+
 def _tree(problem: Inequality, task: boxes.Problem, most: int) -> list[int] | Stuck:
     tree, parts = list[int](), [task.box]
     lengths = [width if 0 < (width := float(high - low)) < inf else 8.0 for low, high in task.box]
@@ -70,12 +84,13 @@ def _tree(problem: Inequality, task: boxes.Problem, most: int) -> list[int] | St
         code, slopes = _settled(task, box)
         if code is None:
             code = _side(box, slopes, lengths)
-            if code is None or len(tree) > 2 * most or _fails_within(task, box):
+            is_false = _fails_within(task, box)
+            if code is None or len(tree) > 2 * most or is_false:
                 places = (
                     float(low + high) / 2 if (low + high).is_finite() else _far(low, high)
                     for low, high in box
                 )
-                return Stuck(dict(zip(task.values, places, strict=True)), len(tree) <= 2 * most)
+                return Stuck(dict(zip(task.values, places, strict=True)), len(tree) <= 2 * most, is_false)
             parts += reversed(boxes.halves(box, code))
         tree.append(code)
     return tree
