@@ -22,6 +22,7 @@ from derive.prove.theorems import Prover
 from derive.prove.verdict import Verdict
 
 MAX_SECONDS = 1.0
+_MAX_SYMBOLS = 8
 
 _MATRIX_WORDS = {
     "symmetric": "is symmetric",
@@ -78,7 +79,8 @@ def _given(model: Model, claim: Claim, hypothesis: e.Expr, word: str = "if") -> 
 
 def _definedness(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
     condition = conditions_of(model).defined(claim.show)
-    if condition is not e.TRUE and claim.under is None and len(text(condition)) < 60:
+    parts = e.conjuncts(condition)
+    if parts and not claim.under and not any(isinstance(part, e.Or) for part in parts):
         yield _given(model, claim, condition)
 
 
@@ -96,13 +98,22 @@ def _qualities(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget
                 yield f"if {symbol.name} {phrase}", changed, claim
 
 
+def _moving(model: Model, claim: Claim) -> set[str]:
+    return {a.target.name for node in model.nodes_below(claim.show) for a in model.rule_of(node)}
+
+
+def _is_inequality(claim: Claim) -> bool:
+    return not claim.under and not any(isinstance(n, e.Cmp) and n.op == "==" for n in claim.show.walk())
+
+
 def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
     """For a constant of the rule; in a claim about one number, for that number."""
-    moving = {a.target.name for node in model.nodes_below(claim.show) for a in model.rule_of(node)}
+    moving = _moving(model, claim)
     scalars = [s for s in symbols if not (s.shape or s.is_size or s.is_unspecified or s.domain.index)]
     names = [s.name for s in scalars if s.name not in moving and not s.domain.sample and not s.domain.values]
     is_plain = not moving and len(scalars) == len(symbols)
-    if claim.under or not names or len(names) > (1 if is_plain else 3):
+    is_large = len(symbols) > _MAX_SYMBOLS or any(s.is_unspecified or len(s.shape) > 1 for s in symbols)
+    if is_large or not _is_inequality(claim) or not 0 < len(names) <= (1 if is_plain else 2):
         return
     import numpy as np
 
@@ -121,8 +132,9 @@ def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -
 
 def _signs(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -> Iterator[Repair]:
     numbers = [s for s in symbols if not (s.is_size or s.is_unspecified or s.domain.index or s.domain.values)]
-    entries = [whole(s.name, s.shape).body for s in numbers[:6]]
-    for op in (">=", ">") if claim.under is None else ():
+    moving = _moving(model, claim)
+    entries = [whole(s.name, s.shape).body for s in numbers if s.name not in moving and len(s.shape) < 2]
+    for op in (">=", ">") if _is_inequality(claim) and 0 < len(entries) <= 4 else ():
         for chosen in dict.fromkeys([*((entry,) for entry in entries), tuple(entries)]):
             budget.check()
             yield _given(model, claim, e.all_of(*(closed(e.compare(entry, op)) for entry in chosen)))
