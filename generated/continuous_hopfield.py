@@ -1,0 +1,195 @@
+"""Continuous Hopfield network
+
+Generated from a model file: change the model, not this code.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+
+def v(u):
+    """The value of v.
+
+    v[i] = tanh(u[i])
+
+    Shapes: u (n,).
+    """
+    (u,) = _inputs("u[n]", u)
+    return np.tanh(u)
+
+
+def drive(w, u, I):
+    """The value of drive.
+
+    drive[i] = sum(w[i,j]*v[j], j) + I[i] - u[i]
+
+    Shapes: w (n, n), u (n,), I (n,).
+    """
+    w, u, I = _inputs("w[n,n] u[n] I[n]", w, u, I)
+    v = np.tanh(u)
+    return w @ v + I - u
+
+
+def leak(u):
+    """The value of leak.
+
+    leak = sum(u[i]*v[i] - log(cosh(u[i])), i)
+
+    Shapes: u (n,).
+    """
+    (u,) = _inputs("u[n]", u)
+    real = u.dtype.type
+    v = np.tanh(u)
+    term = 2 * np.abs(u)
+    return (u * v - (0.5 * np.logaddexp(0, -term) + 0.5 * np.logaddexp(0, term) + np.log(real(0.5)))).sum()
+
+
+def E(w, u, I):
+    """The value of E.
+
+    E = leak - sum(w[i,j]*v[i]*v[j], i, j)/2 - sum(I[i]*v[i], i)
+
+    Shapes: w (n, n), u (n,), I (n,).
+    """
+    w, u, I = _inputs("w[n,n] u[n] I[n]", w, u, I)
+    real = w.dtype.type
+    v = np.tanh(u)
+    term = 2 * np.abs(u)
+    leak = (u * v - (0.5 * np.logaddexp(0, -term) + 0.5 * np.logaddexp(0, term) + np.log(real(0.5)))).sum()
+    return leak - (v @ w @ v) / 2 - I @ v
+
+
+Relax = namedtuple("Relax", "u")
+
+
+def relax(w, u, I, tau):
+    """The time derivatives of the flow relax.
+
+    u[i]: drive[i]/tau[i]
+
+    Shapes: w (n, n), u (n,), I (n,), tau (n,).
+    """
+    w, u, I, tau = _inputs("w[n,n] u[n] I[n] tau[n]", w, u, I, tau)
+    v = np.tanh(u)
+    drive = w @ v + I - u
+    return Relax(drive / tau)
+
+
+RelaxRk4 = namedtuple("RelaxRk4", "u")
+
+
+def relax_rk4(w, u, I, tau, dt, steps):
+    """The state after `steps` classical Runge-Kutta steps of length `dt` along relax.
+
+    Shapes: w (n, n), u (n,), I (n,), tau (n,).
+    """
+    w, u, I, tau, dt = _inputs("w[n,n] u[n] I[n] tau[n] dt", w, u, I, tau, dt)
+    steps = _count("steps", steps)
+    u = u.copy()
+
+    def rates(u):
+        v = np.tanh(u)
+        drive = w @ v + I - u
+        return drive / tau
+
+    half, sixth = dt / 2, dt / 6
+    for _ in range(steps):
+        u_1 = rates(u)
+        u_2 = rates(u + half * u_1)
+        u_3 = rates(u + half * u_2)
+        u_4 = rates(u + dt * u_3)
+        u += sixth * (u_1 + 2 * (u_2 + u_3) + u_4)
+    return RelaxRk4(u)
+
+
+_FORM = attrgetter("shape", "dtype")
+
+
+def _inputs(signature: str, *values: Any) -> list[Any]:
+    """The values, checked against the signature: float32 if the given arrays are, and float64 otherwise."""
+    try:
+        arrays = list(map(np.asarray, values))
+    except ValueError:
+        for entry, value in zip(signature.split(), values, strict=True):
+            _as_array(entry.split("[")[0], value)
+        raise
+    for place, convert in _conversions(signature, *map(_FORM, arrays)):
+        arrays[place] = convert(arrays[place])
+    return arrays
+
+
+def _as_array(name: str, value: Any) -> Any:
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be an array whose rows have equal lengths") from None
+
+
+@lru_cache(maxsize=256)
+def _conversions(signature: str, *forms: Any) -> list[Any]:
+    """Checks shapes and types once for each combination. An entry is `x[n,m]`, or `k<n` for an index."""
+    floats = [(bool(shape), dtype.itemsize) for shape, dtype in forms if dtype.kind == "f"]
+    widest = max([size for is_array, size in floats if is_array] or [min(floats, default=(0, 8))[1]])
+    real = np.float32 if widest == 4 else np.float64
+    sizes: dict[str, tuple[int, str]] = {}
+    indices, conversions = [], []
+    for place, (entry, (shape, dtype)) in enumerate(zip(signature.split(), forms, strict=True)):
+        entry, _, limit = entry.partition("<")
+        name, _, inside = entry.rstrip("]").partition("[")
+        axes = inside.split(",") if inside else []
+        wanted = f"have shape ({', '.join(axes)}{',' * (len(axes) == 1)})" if axes else "be a single number"
+        problem = f"{name} must {wanted.replace('*', 'rows')}, but has shape {shape}"
+        if len(shape) != len(axes):
+            raise ValueError(problem)
+        for axis, size in zip(axes, shape, strict=True):
+            known, source = sizes.setdefault(axis, (int(axis) if axis.isdecimal() else size, name))
+            if size != known:
+                reason = "" if axis.isdecimal() else f"; {axis.replace('*', 'rows')} is {known} in {source}"
+                raise ValueError(problem + reason)
+            if size == 0 and axis != "*":
+                raise ValueError(f"{problem}; {axis} must be at least 1")
+        if dtype.kind not in "biufO":
+            raise TypeError(f"{name} must hold real numbers, not {dtype.name}")
+        if limit:
+            indices.append((place, name, limit))
+        elif dtype != real or not shape:
+            conversions.append((place, _to_reals(name, real, dtype, shape)))
+    for place, name, limit in indices:
+        size = int(limit) if limit.isdecimal() else sizes[limit][0] if limit in sizes else 2**63
+        conversions.append((place, _to_index(name, size)))
+    return conversions
+
+
+def _to_reals(name: str, real: Any, dtype: Any, shape: Any) -> Callable[[Any], Any]:
+    def from_objects(array: Any) -> Any:
+        try:
+            return np.array([float(entry) for entry in array.flat], real).reshape(shape)[()]
+        except (TypeError, ValueError):
+            raise TypeError(f"{name} must hold real numbers") from None
+
+    return from_objects if dtype.kind == "O" else (lambda array: array[()]) if dtype == real else real
+
+
+def _to_index(name: str, size: int) -> Callable[[Any], Any]:
+    def convert(array: Any) -> Any:
+        if array.dtype.kind in "iu" or (
+            array.dtype.kind == "f" and np.all((array == np.floor(array)) & (abs(array) < size))
+        ):
+            # Read as unsigned, a negative number is too large.
+            positions = array.astype(np.intp, copy=False)
+            if positions.view(np.uintp).max(initial=0) < size if array.ndim else 0 <= int(array) < size:
+                return positions if array.ndim else int(array)
+        raise ValueError(f"{name} is an index: it must be a whole number from 0 to {size - 1}")
+
+    return convert
+
+
+def _count(name: str, value: Any, least: int = 0) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)

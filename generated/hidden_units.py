@@ -1,0 +1,166 @@
+"""How many hidden threshold units N points need
+
+Generated from a model file: change the model, not this code.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+
+def P(z):
+    """The value of P.
+
+    P(z) = 1 + z + z*(z - 1)/2
+    """
+    shape, z = _flattened(z)
+    (z,) = _inputs("z[*]", z)
+    value = 1 + z + z * (z - 1) / 2
+    return value.reshape(shape)[()]
+
+
+def fires(z):
+    """The value of fires.
+
+    fires(z) = where(z >= 0, 1, 0)
+    """
+    shape, z = _flattened(z)
+    (z,) = _inputs("z[*]", z)
+    real = z.dtype.type
+    value = (z >= 0).astype(real)
+    return value.reshape(shape)[()]
+
+
+def moves(z, a, b):
+    """The value of moves.
+
+    moves(z) = sum(abs(fires(a[j]*(z + 1) + b[j]) - fires(a[j]*z + b[j])), j)
+
+    Shapes: a (2,), b (2,).
+    """
+    shape, z = _flattened(z)
+    z, a, b = _inputs("z[*] a[2] b[2]", z, a, b)
+    real = z.dtype.type
+    value = np.abs((np.outer(a, z + 1) + b[:, None] >= 0).astype(real) - (np.outer(a, z) + b[:, None] >= 0).astype(real)).sum(axis=0)
+    return value.reshape(shape)[()]
+
+
+def cut(x):
+    """The value of cut.
+
+    cut[j] = fires(where(j == 1, x[1] + x[2] - 1.5, where(j == 2, x[1] - 0.5, x[2] - 0.5)))
+
+    Shapes: x (2,).
+    """
+    (x,) = _inputs("x[2]", x)
+    real = x.dtype.type
+    return (np.where(1 + np.arange(3, dtype=real) == 1, x[0] + x[1] - 1.5, np.where(1 + np.arange(3, dtype=real) == 2, x[0] - 0.5, x[1] - 0.5)) >= 0).astype(real)
+
+
+def xor_by_three(x):
+    """The value of xor_by_three.
+
+    xor_by_three = fires(2*cut[2] + 2*cut[3] - 4*cut[1] - 1)
+
+    Shapes: x (2,).
+    """
+    (x,) = _inputs("x[2]", x)
+    real = x.dtype.type
+    term = x[0] + x[1] - 1.5
+    term_2 = x[0] - 0.5
+    term_3 = x[1] - 0.5
+    cut_1 = 1 if (term if 1 + 1 == 1 else term_2 if 1 + 1 == 2 else term_3) >= 0 else 0
+    cut_2 = 1 if (term if 1 + 2 == 1 else term_2 if 1 + 2 == 2 else term_3) >= 0 else 0
+    cut_0 = 1 if (term if 1 + 0 == 1 else term_2 if 1 + 0 == 2 else term_3) >= 0 else 0
+    return real(1 if 2 * cut_1 + 2 * cut_2 - 4 * cut_0 - 1 >= 0 else 0)
+
+
+_FORM = attrgetter("shape", "dtype")
+
+
+def _inputs(signature: str, *values: Any) -> list[Any]:
+    """The values, checked against the signature: float32 if the given arrays are, and float64 otherwise."""
+    try:
+        arrays = list(map(np.asarray, values))
+    except ValueError:
+        for entry, value in zip(signature.split(), values, strict=True):
+            _as_array(entry.split("[")[0], value)
+        raise
+    for place, convert in _conversions(signature, *map(_FORM, arrays)):
+        arrays[place] = convert(arrays[place])
+    return arrays
+
+
+def _as_array(name: str, value: Any) -> Any:
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be an array whose rows have equal lengths") from None
+
+
+@lru_cache(maxsize=256)
+def _conversions(signature: str, *forms: Any) -> list[Any]:
+    """Checks shapes and types once for each combination. An entry is `x[n,m]`, or `k<n` for an index."""
+    floats = [(bool(shape), dtype.itemsize) for shape, dtype in forms if dtype.kind == "f"]
+    widest = max([size for is_array, size in floats if is_array] or [min(floats, default=(0, 8))[1]])
+    real = np.float32 if widest == 4 else np.float64
+    sizes: dict[str, tuple[int, str]] = {}
+    indices, conversions = [], []
+    for place, (entry, (shape, dtype)) in enumerate(zip(signature.split(), forms, strict=True)):
+        entry, _, limit = entry.partition("<")
+        name, _, inside = entry.rstrip("]").partition("[")
+        axes = inside.split(",") if inside else []
+        wanted = f"have shape ({', '.join(axes)}{',' * (len(axes) == 1)})" if axes else "be a single number"
+        problem = f"{name} must {wanted.replace('*', 'rows')}, but has shape {shape}"
+        if len(shape) != len(axes):
+            raise ValueError(problem)
+        for axis, size in zip(axes, shape, strict=True):
+            known, source = sizes.setdefault(axis, (int(axis) if axis.isdecimal() else size, name))
+            if size != known:
+                reason = "" if axis.isdecimal() else f"; {axis.replace('*', 'rows')} is {known} in {source}"
+                raise ValueError(problem + reason)
+            if size == 0 and axis != "*":
+                raise ValueError(f"{problem}; {axis} must be at least 1")
+        if dtype.kind not in "biufO":
+            raise TypeError(f"{name} must hold real numbers, not {dtype.name}")
+        if limit:
+            indices.append((place, name, limit))
+        elif dtype != real or not shape:
+            conversions.append((place, _to_reals(name, real, dtype, shape)))
+    for place, name, limit in indices:
+        size = int(limit) if limit.isdecimal() else sizes[limit][0] if limit in sizes else 2**63
+        conversions.append((place, _to_index(name, size)))
+    return conversions
+
+
+def _to_reals(name: str, real: Any, dtype: Any, shape: Any) -> Callable[[Any], Any]:
+    def from_objects(array: Any) -> Any:
+        try:
+            return np.array([float(entry) for entry in array.flat], real).reshape(shape)[()]
+        except (TypeError, ValueError):
+            raise TypeError(f"{name} must hold real numbers") from None
+
+    return from_objects if dtype.kind == "O" else (lambda array: array[()]) if dtype == real else real
+
+
+def _to_index(name: str, size: int) -> Callable[[Any], Any]:
+    def convert(array: Any) -> Any:
+        if array.dtype.kind in "iu" or (
+            array.dtype.kind == "f" and np.all((array == np.floor(array)) & (abs(array) < size))
+        ):
+            # Read as unsigned, a negative number is too large.
+            positions = array.astype(np.intp, copy=False)
+            if positions.view(np.uintp).max(initial=0) < size if array.ndim else 0 <= int(array) < size:
+                return positions if array.ndim else int(array)
+        raise ValueError(f"{name} is an index: it must be a whole number from 0 to {size - 1}")
+
+    return convert
+
+
+def _flattened(*values: Any) -> list[Any]:
+    """The common shape of the values, then each as a vector."""
+    arrays = np.broadcast_arrays(*values)
+    return [arrays[0].shape, *[array.ravel() for array in arrays]]

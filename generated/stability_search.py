@@ -1,0 +1,298 @@
+"""Lyapunov functions that the tool finds
+
+Generated from a model file: change the model, not this code.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+
+class _Default(int):
+    """A number that the caller did not give."""
+
+
+_ONCE = _Default(1)
+
+
+Swap = namedtuple("Swap", "x y")
+
+
+def swap(x, y):
+    """One step of swap: the new values. The arguments are not changed.
+
+    x: y/(1 + x^2)
+    y: x/(1 + y^2)
+    """
+    x, y = _inputs("x y", x, y)
+    return Swap(y / (1 + x ** 2), x / (1 + y ** 2))
+
+
+class SwapLoop(namedtuple("SwapLoop", "x y")):
+    converged = False
+
+
+def swap_loop(x, y, epochs=_ONCE, until_fixed=False):
+    """The state after a step of swap for each row of the samples, `epochs` times over."""
+    x, y = _inputs("x y", x, y)
+    epochs = _epochs(epochs, until_fixed)
+    fixed = False
+    for _ in range(epochs):
+        fixed = bool(until_fixed)
+        start = fixed and _copies(x, y)
+        y_new = x / (1 + y ** 2)
+        x = y / (1 + x ** 2)
+        y = y_new
+        fixed = fixed and _unchanged(start, x, y)
+        if fixed:
+            break
+    result = SwapLoop(x, y)
+    result.converged = fixed
+    return result
+
+
+LeakySwap = namedtuple("LeakySwap", "x y")
+
+
+def leaky_swap(x, y):
+    """One step of leaky_swap: the new values. The arguments are not changed.
+
+    x: y/(1 + x^2)
+    y: 0.9*x/(1 + y^2)
+    """
+    x, y = _inputs("x y", x, y)
+    return LeakySwap(y / (1 + x ** 2), 0.9 * x / (1 + y ** 2))
+
+
+class LeakySwapLoop(namedtuple("LeakySwapLoop", "x y")):
+    converged = False
+
+
+def leaky_swap_loop(x, y, epochs=_ONCE, until_fixed=False):
+    """The state after a step of leaky_swap for each row of the samples, `epochs` times over."""
+    x, y = _inputs("x y", x, y)
+    epochs = _epochs(epochs, until_fixed)
+    fixed = False
+    for _ in range(epochs):
+        fixed = bool(until_fixed)
+        start = fixed and _copies(x, y)
+        y_new = 0.9 * x / (1 + y ** 2)
+        x = y / (1 + x ** 2)
+        y = y_new
+        fixed = fixed and _unchanged(start, x, y)
+        if fixed:
+            break
+    result = LeakySwapLoop(x, y)
+    result.converged = fixed
+    return result
+
+
+Bilinear = namedtuple("Bilinear", "x y")
+
+
+def bilinear(x, y):
+    """The time derivatives of the flow bilinear.
+
+    x: -x + x*y
+    y: -y
+    """
+    x, y = _inputs("x y", x, y)
+    return Bilinear(-x + x * y, -y)
+
+
+BilinearRk4 = namedtuple("BilinearRk4", "x y")
+
+
+def bilinear_rk4(x, y, dt, steps):
+    """The state after `steps` classical Runge-Kutta steps of length `dt` along bilinear."""
+    x, y, dt = _inputs("x y dt", x, y, dt)
+    steps = _count("steps", steps)
+
+    def rates(x, y):
+        return -x + x * y, -y
+
+    half, sixth = dt / 2, dt / 6
+    for _ in range(steps):
+        x_1, y_1 = rates(x, y)
+        x_2, y_2 = rates(x + half * x_1, y + half * y_1)
+        x_3, y_3 = rates(x + half * x_2, y + half * y_2)
+        x_4, y_4 = rates(x + dt * x_3, y + dt * y_3)
+        x += sixth * (x_1 + 2 * (x_2 + x_3) + x_4)
+        y += sixth * (y_1 + 2 * (y_2 + y_3) + y_4)
+    return BilinearRk4(x, y)
+
+
+Damped = namedtuple("Damped", "x y")
+
+
+def damped(x, y, b, k):
+    """The time derivatives of the flow damped.
+
+    x: y
+    y: -k*x - b*y
+    """
+    x, y, b, k = _inputs("x y b k", x, y, b, k)
+    return Damped(y, -k * x - b * y)
+
+
+DampedRk4 = namedtuple("DampedRk4", "x y")
+
+
+def damped_rk4(x, y, b, k, dt, steps):
+    """The state after `steps` classical Runge-Kutta steps of length `dt` along damped."""
+    x, y, b, k, dt = _inputs("x y b k dt", x, y, b, k, dt)
+    steps = _count("steps", steps)
+
+    def rates(x, y):
+        return y, -k * x - b * y
+
+    half, sixth = dt / 2, dt / 6
+    for _ in range(steps):
+        x_1, y_1 = rates(x, y)
+        x_2, y_2 = rates(x + half * x_1, y + half * y_1)
+        x_3, y_3 = rates(x + half * x_2, y + half * y_2)
+        x_4, y_4 = rates(x + dt * x_3, y + dt * y_3)
+        x += sixth * (x_1 + 2 * (x_2 + x_3) + x_4)
+        y += sixth * (y_1 + 2 * (y_2 + y_3) + y_4)
+    return DampedRk4(x, y)
+
+
+Undamped = namedtuple("Undamped", "x y")
+
+
+def undamped(x, y):
+    """The time derivatives of the flow undamped.
+
+    x: y
+    y: -x - x^3
+    """
+    x, y = _inputs("x y", x, y)
+    return Undamped(y, -x - x ** 3)
+
+
+UndampedRk4 = namedtuple("UndampedRk4", "x y")
+
+
+def undamped_rk4(x, y, dt, steps):
+    """The state after `steps` classical Runge-Kutta steps of length `dt` along undamped."""
+    x, y, dt = _inputs("x y dt", x, y, dt)
+    steps = _count("steps", steps)
+
+    def rates(x, y):
+        return y, -x - x ** 3
+
+    half, sixth = dt / 2, dt / 6
+    for _ in range(steps):
+        x_1, y_1 = rates(x, y)
+        x_2, y_2 = rates(x + half * x_1, y + half * y_1)
+        x_3, y_3 = rates(x + half * x_2, y + half * y_2)
+        x_4, y_4 = rates(x + dt * x_3, y + dt * y_3)
+        x += sixth * (x_1 + 2 * (x_2 + x_3) + x_4)
+        y += sixth * (y_1 + 2 * (y_2 + y_3) + y_4)
+    return UndampedRk4(x, y)
+
+
+_FORM = attrgetter("shape", "dtype")
+
+
+def _inputs(signature: str, *values: Any) -> list[Any]:
+    """The values, checked against the signature: float32 if the given arrays are, and float64 otherwise."""
+    try:
+        arrays = list(map(np.asarray, values))
+    except ValueError:
+        for entry, value in zip(signature.split(), values, strict=True):
+            _as_array(entry.split("[")[0], value)
+        raise
+    for place, convert in _conversions(signature, *map(_FORM, arrays)):
+        arrays[place] = convert(arrays[place])
+    return arrays
+
+
+def _as_array(name: str, value: Any) -> Any:
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be an array whose rows have equal lengths") from None
+
+
+@lru_cache(maxsize=256)
+def _conversions(signature: str, *forms: Any) -> list[Any]:
+    """Checks shapes and types once for each combination. An entry is `x[n,m]`, or `k<n` for an index."""
+    floats = [(bool(shape), dtype.itemsize) for shape, dtype in forms if dtype.kind == "f"]
+    widest = max([size for is_array, size in floats if is_array] or [min(floats, default=(0, 8))[1]])
+    real = np.float32 if widest == 4 else np.float64
+    sizes: dict[str, tuple[int, str]] = {}
+    indices, conversions = [], []
+    for place, (entry, (shape, dtype)) in enumerate(zip(signature.split(), forms, strict=True)):
+        entry, _, limit = entry.partition("<")
+        name, _, inside = entry.rstrip("]").partition("[")
+        axes = inside.split(",") if inside else []
+        wanted = f"have shape ({', '.join(axes)}{',' * (len(axes) == 1)})" if axes else "be a single number"
+        problem = f"{name} must {wanted.replace('*', 'rows')}, but has shape {shape}"
+        if len(shape) != len(axes):
+            raise ValueError(problem)
+        for axis, size in zip(axes, shape, strict=True):
+            known, source = sizes.setdefault(axis, (int(axis) if axis.isdecimal() else size, name))
+            if size != known:
+                reason = "" if axis.isdecimal() else f"; {axis.replace('*', 'rows')} is {known} in {source}"
+                raise ValueError(problem + reason)
+            if size == 0 and axis != "*":
+                raise ValueError(f"{problem}; {axis} must be at least 1")
+        if dtype.kind not in "biufO":
+            raise TypeError(f"{name} must hold real numbers, not {dtype.name}")
+        if limit:
+            indices.append((place, name, limit))
+        elif dtype != real or not shape:
+            conversions.append((place, _to_reals(name, real, dtype, shape)))
+    for place, name, limit in indices:
+        size = int(limit) if limit.isdecimal() else sizes[limit][0] if limit in sizes else 2**63
+        conversions.append((place, _to_index(name, size)))
+    return conversions
+
+
+def _to_reals(name: str, real: Any, dtype: Any, shape: Any) -> Callable[[Any], Any]:
+    def from_objects(array: Any) -> Any:
+        try:
+            return np.array([float(entry) for entry in array.flat], real).reshape(shape)[()]
+        except (TypeError, ValueError):
+            raise TypeError(f"{name} must hold real numbers") from None
+
+    return from_objects if dtype.kind == "O" else (lambda array: array[()]) if dtype == real else real
+
+
+def _to_index(name: str, size: int) -> Callable[[Any], Any]:
+    def convert(array: Any) -> Any:
+        if array.dtype.kind in "iu" or (
+            array.dtype.kind == "f" and np.all((array == np.floor(array)) & (abs(array) < size))
+        ):
+            # Read as unsigned, a negative number is too large.
+            positions = array.astype(np.intp, copy=False)
+            if positions.view(np.uintp).max(initial=0) < size if array.ndim else 0 <= int(array) < size:
+                return positions if array.ndim else int(array)
+        raise ValueError(f"{name} is an index: it must be a whole number from 0 to {size - 1}")
+
+    return convert
+
+
+def _count(name: str, value: Any, least: int = 0) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def _epochs(epochs: Any, until_fixed: bool) -> int:
+    if until_fixed and epochs is _ONCE:
+        raise ValueError("until_fixed needs a cap: give epochs as well")
+    return _count("epochs", epochs)
+
+
+def _copies(*values: Any) -> list[Any]:
+    return [np.array(value) for value in values]
+
+
+def _unchanged(copies: Any, *values: Any) -> bool:
+    return all((old == new).all() for old, new in zip(copies, values, strict=True))
