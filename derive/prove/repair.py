@@ -112,7 +112,7 @@ def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -
     scalars = [s for s in symbols if not (s.shape or s.is_size or s.is_unspecified or s.domain.index)]
     names = [s.name for s in scalars if s.name not in moving and not s.domain.sample and not s.domain.values]
     is_plain = not moving and len(scalars) == len(symbols)
-    is_large = len(symbols) > _MAX_SYMBOLS or any(s.is_unspecified or len(s.shape) > 1 for s in symbols)
+    is_large = len(symbols) > _MAX_SYMBOLS or any(s.is_unspecified for s in symbols)
     if is_large or not _is_inequality(claim) or not 0 < len(names) <= (1 if is_plain else 2):
         return
     import numpy as np
