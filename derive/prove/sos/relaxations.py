@@ -41,7 +41,8 @@ def semidefinite_identities(
             changed if target else images, last if target else None, limits, deadline
         ):
             yield change.restore(identity, originals)
-    yield from _identities(facts, target, limits, deadline)
+    if not change or limits is LARGE:
+        yield from _identities(facts, target, limits, deadline)
 
 
 def _identities(

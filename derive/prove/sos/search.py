@@ -170,7 +170,7 @@ class Search:
         if not 0 < slack * grid < fmpq(1, 50):
             return None
         tight = Fact(-target.polynomial - slack, ">=")
-        proof = self.prove(facts, tight)
+        proof = (self.cheaper() if self.effort == 1 else self).prove(facts, tight)
         terms = product(target.ring, target), product(target.ring, tight), product(target.ring, weight=slack)
         return proof and with_lemmas([(tight, proof)], Combination(terms))
 
