@@ -114,7 +114,11 @@ def _stability(voice: Voice, claim: Claim, verdict: Verdict) -> Inline:
         text += voice.say(", with a Lyapunov function on the region {}", list(claim.within))
     if "level" in verdict.found:
         inside = e.compare(verdict.found["V"], "<", verdict.found["level"])
-        text += voice.say(". With the function found below, it attracts the part of {} around it", inside)
+        text += voice.say(
+            ". {} attracts the part of {} around it",
+            "It" if claim.lyapunov else "With the function found below, it",
+            inside,
+        )
     return (*text, ".")
 
 
@@ -183,7 +187,8 @@ def _found(desk: Desk, name: str, value: e.Expr) -> Iterator[Block]:
     if isinstance(value, e.FORMULAS):
         yield voice.paragraph("The set is {}.", value)
     elif isinstance(value, e.Ref) or name == "level":
-        yield voice.paragraph("Here {} is {}.", "the level" if name == "level" else name, value)
+        if value is not e.Ref(name, ()):
+            yield voice.paragraph("Here {} is {}.", "the level" if name == "level" else name, value)
     else:
         written = voice.link("==", abridged(value, MAX_SHOWN))
         yield voice.paragraph(
