@@ -6,7 +6,7 @@
 | `index`, `position` | an `Index`; the name and axis of an index variable | |
 | `ref` | a name | subscripts |
 | `add`, `mul`, `pow`, an elementary function, `where`, a relation, `and`, `or`, `not` | | operands |
-| `sum`, `peak` (a maximum), `integral` (over [0, 1]), `array`: these bind indices | | the body |
+| `sum`, `peak` (a maximum), `integral` (over [0, 1]), `array`: these bind indices | | the body (, start, width) |
 | `dot`: a sum of products, which binds indices | | the factors |
 | `solve`, `invertible` | | `array`s, then for `solve` a subscript |
 | `call`: an unspecified function of one number | its key | the argument |

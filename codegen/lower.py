@@ -83,6 +83,8 @@ class Lowering:
             return ir.apply("solve", *arrays, self.expression(expr.args[3], scope))
         if name == "invertible":
             return ir.apply("invertible", self._array(expr.args[0], (_size(expr.args[1]),) * 2, scope))
+        if isinstance(expr, sp.Function) and name not in FUNCTIONS:
+            raise Unsupported(f"no code can be generated for `{name}`")
         return self._operation(expr, [self.expression(arg, scope) for arg in expr.args])
 
     def _symbol(self, name: str) -> Node:
@@ -135,7 +137,7 @@ class Lowering:
         width = ir.add(self.expression(stop, scope), ir.negative(low))
         point = ir.add(low, ir.mul(width, ir.at(index)))
         body = self._bound(expr, limits[:-1], scope | {symbol.name: point})
-        return ir.mul(width, ir.bind("integral", [index], body))
+        return ir.mul(width, ir.bind("integral", [index], body, low, width))
 
     def _array(self, expr: Any, shape: tuple[Size, ...], scope: Scope) -> Node:
         if not isinstance(expr, sp.Lambda):

@@ -176,11 +176,11 @@ class ArrayPrinter:
         if op == "array":
             return self.whole(args[0], (*axes, *node.binds))
         if op == "integral":
-            point = self.code(ir.at(node.binds[0]), ())
-            return call(self.scope.own("_integral"), f"lambda {point}: {self.code(args[0], axes)}", self.real)
+            integrand = f"lambda {self.code(ir.at(node.binds[0]), ())}: {self.aligned(args[0], axes)}"
+            limits = (self.aligned(arg, axes) for arg in args[1:])
+            return call(self.scope.own("_integral"), integrand, *limits, self.real)
         if op == "invertible":
-            rank = call(self.np("linalg.matrix_rank"), self.code(args[0], axes))
-            return Code(f"{rank} == {self.size(args[0].binds[0].size)}", Level.RELATION)
+            return call(self.scope.own("_invertible"), self.code(args[0], axes))
         if op == "field":
             key, count = node.data
             value = call(self.scope[key], *(self.strong(self.code(arg, ())) for arg in args[:count]))

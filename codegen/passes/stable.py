@@ -167,11 +167,31 @@ def _collapsed(terms: list[Term], as_sigmoid: bool) -> Term:
     return Term(factors={total: 1}, shift=_merged(common, peak))
 
 
+def _unless_zero(weights: list[Node], value: Node, otherwise: Node = ir.ZERO) -> Node:
+    return (
+        ir.apply("where", ir.apply("!=", ir.mul(*weights), ir.ZERO), value, otherwise) if weights else value
+    )
+
+
+def _is_masked(term: Term) -> bool:
+    """Whether the term is scaled by a peak that leaves entries out, and which those may exceed."""
+    return any(atom.op == "peak" and atom.args[0].op == "where" and w < 0 for atom, w in term.shift.items())
+
+
 def _summed(term: Term, indices: tuple[ir.Index, ...]) -> Term:
     term = term.balanced()
     inner = {atom: w for atom, w in term.shift.items() if not atom.axes.isdisjoint(indices)}
-    peak = {ir.bind("peak", indices, _sum_of(inner)): Fraction(1)} if inner else {}
-    total = ir.bind("sum", indices, replace(term, shift=_merged(inner, _scaled(peak, -1))).node())
+    exponent = _sum_of(inner)
+    # An entry with weight 0 must not set the scale: it could push all the others below the smallest number.
+    weights = [
+        factor
+        for factor, p in term.factors.items()
+        if p > 0 and factor.op in ("ref", "where") and set(indices) <= factor.axes <= exponent.axes
+    ]
+    lowest = ir.negative(ir.bind("peak", indices, ir.negative(exponent)))
+    peak = {ir.bind("peak", indices, _unless_zero(weights, exponent, lowest)): Fraction(1)} if inner else {}
+    scaled = replace(term, shift=_merged(inner, _scaled(peak, -1))).node()
+    total = ir.bind("sum", indices, _unless_zero(weights, scaled))
     return Term(factors={total: 1}, shift=_merged(term.shift, _scaled(inner, -1), peak))
 
 
@@ -229,9 +249,10 @@ class Stabiliser:
         terms = self._split(ir.mul(*scaled))
         if not 0 < len(terms) <= MOST_TERMS:
             return ir.mul(*parts)
-        return ir.mul(
-            *(part for part in parts if part not in scaled), ir.add(*(term.node() for term in terms))
-        )
+        plain = [part for part in parts if part not in scaled]
+        joined = ir.mul(*plain, ir.add(*(term.node() for term in terms)))
+        weights = [part for part in plain if part.axes and part.op in ("ref", "where")]
+        return _unless_zero(weights if any(map(_is_masked, terms)) else [], joined)
 
     def terms(self, node: Node) -> list[Term]:
         """The node as a sum of terms; a single unscaled one if looking inside gains nothing."""

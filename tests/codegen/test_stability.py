@@ -114,6 +114,35 @@ def test_saturated_cross_entropy_still_learns(backend, logistic):
     assert module.learn_loop([900], [[1], [-1], [1]], [0, 1, 1]).w == [898]
 
 
+def test_entries_with_no_weight_do_not_set_the_scale():
+    module = compiled("""
+        [symbols]
+        "k[n]" = "real"
+        "x[n]" = "real"
+        [define]
+        total = "log(sum(k[i]*exp(x[i]), i))"
+        "y[i]" = "k[i]*exp(x[i])/sum(k[j]*exp(x[j]), j)"
+    """)
+    for level in (-100, -1000, 1000):
+        assert_close(module.total([0, 1, 1], [level + 800, level, level]), level + np.log(2))
+        assert_close(module.y([0, 1, 1], [level + 800, level, level]), [0, 0.5, 0.5])
+
+
+def test_wide_integrals_and_badly_scaled_matrices():
+    module = compiled("""
+        [symbols]
+        a = "real"
+        "A[n,n]" = "real"
+        [define]
+        bump = "integral(exp(-s^2), s, -a, 2*a)"
+        tail = "integral(exp(-s), s, 0, a)"
+        regular = "invertible(A)"
+    """)
+    assert_close(module.bump(1000), np.sqrt(np.pi))
+    assert_close(module.tail(1e6), 1)
+    assert module.regular(np.diag([1e9, 1e-9])) and not module.regular([[1e9, 1], [1, 1e-9]])
+
+
 def test_a_definition_is_only_needed_in_the_branch_taken():
     module = compiled("""
         [symbols]
