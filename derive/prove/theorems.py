@@ -47,7 +47,7 @@ class Prover:
             if key in self._proofs or share.left <= 2 * self._allowed.get((key, effort), 0):
                 continue
             allowed = share.left
-            with suppress(OutOfTime, TooLarge, RecursionError):
+            with suppress(OutOfTime, TooLarge):
                 if effort == ASK_SOLVER:
                     proof = oracle(task.context, task.context.exposed(task.goal), share)
                 else:
