@@ -45,6 +45,8 @@ def by_tail(problem: Inequality, sign: float) -> s.Step | None:
         else:
             size, end, ops = unbounded[0], *((radius, ("<=", ">")) if sign > 0 else (-radius, (">=", "<")))
         cases = [e.compare(size, op, end) for op in ops]
+        if cases[1] in problem.context.facts:
+            return None  # this is a tail already, and its caller will try the next
         if len(problem.samples.seen(size - end)) > 1 and (proof := _in_share(problem, cases)):
             return proof
     return None

@@ -47,8 +47,9 @@ def _by_lemmas(problem: Inequality, effort: int = 1) -> s.Step | None:
 def _by_algebra_in_exponentials(problem: Inequality) -> s.Step | None:
     if (other := changes.written_out(problem, changes.EXPONENTIAL)) is None:
         return None
+    proof = combine(other.context, other.goal, other.search.at_effort(0).budget)
     return changes.after_writing_out(
-        other, combine(other.context, other.goal, other.search.at_effort(0).budget)
+        other, proof or (_by_lemmas(other, 0) if len(other.variables) == 1 else None)
     )
 
 
