@@ -20,8 +20,9 @@ def total(t, tau, e):
     t, tau = _inputs("t tau", t, tau)
     real = t.dtype.type
     e = _entrywise(e, real)
-    term = t - (t - tau)
-    return term * _integral(lambda s: e(t - tau + term * s), real)
+    t_minus_tau = t - tau
+    term = t - t_minus_tau
+    return term * _integral(lambda s: e(t - tau + term * s), t_minus_tau, term, real)
 
 
 @np.errstate(all="ignore")
@@ -33,8 +34,9 @@ def J(t, tau, e):
     t, tau = _inputs("t tau", t, tau)
     real = t.dtype.type
     e = _entrywise(e, real)
-    term = t - (t - tau)
-    total = term * _integral(lambda s: e(t - tau + term * s), real)
+    t_minus_tau = t - tau
+    term = t - t_minus_tau
+    total = term * _integral(lambda s: e(t - tau + term * s), t_minus_tau, term, real)
     return total / tau if tau > 0 else e(t)
 
 
@@ -183,8 +185,19 @@ def _entrywise(function: Any, real: Any) -> Any:
     return call
 
 
-def _integral(integrand: Any, real: Any) -> Any:
-    """The integral over [0, 1] of every entry at once; nan for an entry that is undefined somewhere."""
+def _landmarks(start: Any, width: Any) -> Any:
+    """Where to cut [0, 1] so that a wide interval is sampled at every scale around 0 and around its ends."""
+    marks = [np.zeros(0)]
+    for low, span in np.broadcast(start, width):
+        if 10 < abs(span) < np.inf:
+            steps = 4.0 ** np.arange(np.log2(abs(span)) / 2) / abs(span)
+            marks += [centre + np.concatenate([-steps, [0], steps]) for centre in (0, 1, -low / span)]
+    points = np.unique(np.concatenate(marks))
+    return points[(points > 0) & (points < 1)]
+
+
+def _integral(integrand: Any, start: Any, width: Any, real: Any) -> Any:
+    """The integral over [0, 1], which stands for `width` from `start`; nan for entries that are undefined."""
     from scipy.integrate import quad_vec
 
     undefined = np.zeros(np.shape(integrand(real(0.5))), bool)
@@ -194,5 +207,7 @@ def _integral(integrand: Any, real: Any) -> Any:
         undefined[...] |= ~np.isfinite(value)
         return np.where(np.isfinite(value), value, 0.0)
 
-    total, _ = quad_vec(finite, 0, 1, epsrel=100 * np.finfo(real).eps, norm="max", limit=2000)
-    return np.where(undefined, np.nan, total).astype(real)[()]
+    points, tolerance = _landmarks(start, width), 100 * np.finfo(real).eps
+    total, _ = quad_vec(finite, 0, 1, epsrel=tolerance, norm="max", limit=2000 + len(points), points=points)
+    shape = np.broadcast(total, start, width).shape
+    return np.full(shape, np.where(undefined, np.nan, total), real)[()]

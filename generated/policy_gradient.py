@@ -55,6 +55,7 @@ def score(h):
 Ascend = namedtuple("Ascend", "h")
 
 
+@np.errstate(all="ignore")
 def ascend(h, q):
     """The time derivatives of the flow ascend.
 
@@ -67,12 +68,17 @@ def ascend(h, q):
     exp_h = np.exp(h - max_h)
     total_h = exp_h.sum()
     p = exp_h / total_h
-    return Ascend(q * p - (q @ exp_h) / total_h / total_h * np.exp(-max_h + h))
+    condition = q != 0
+    max_q = np.where(condition, h, -(-h).max()).max()
+    return Ascend(
+        q * p - np.where(condition, q * np.exp(h - max_q), 0).sum() / total_h / total_h * np.exp(-2 * max_h + h + max_q),
+    )
 
 
 AscendRk4 = namedtuple("AscendRk4", "h")
 
 
+@np.errstate(all="ignore")
 def ascend_rk4(h, q, dt, steps):
     """The state after `steps` classical Runge-Kutta steps of length `dt` along ascend.
 
@@ -80,6 +86,7 @@ def ascend_rk4(h, q, dt, steps):
     """
     h, q, dt = _inputs("h[n] q[n] dt", h, q, dt)
     steps = _count("steps", steps)
+    condition = q != 0
     h = h.copy()
 
     def rates(h):
@@ -87,7 +94,8 @@ def ascend_rk4(h, q, dt, steps):
         exp_h = np.exp(h - max_h)
         total_h = exp_h.sum()
         p = exp_h / total_h
-        return q * p - (q @ exp_h) / total_h / total_h * np.exp(-max_h + h)
+        max_q = np.where(condition, h, -(-h).max()).max()
+        return q * p - np.where(condition, q * np.exp(h - max_q), 0).sum() / total_h / total_h * np.exp(-2 * max_h + h + max_q)
 
     half, sixth = dt / 2, dt / 6
     for _ in range(steps):
