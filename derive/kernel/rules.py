@@ -165,17 +165,6 @@ def _unfold(step: s.Unfold, context: Context, goal: e.Expr) -> list[Subgoal]:
     ]
 
 
-@subgoals.register
-def _congruence(step: s.Congruence, context: Context, goal: e.Expr) -> list[Subgoal]:
-    same = e.compare(
-        context.instance(step.function, (step.a,)), "==", context.instance(step.function, (step.b,))
-    )
-    return [
-        Subgoal(context, e.compare(step.a, "==", step.b), step.proof),
-        Subgoal(context.assume(same), goal, s.EVIDENT),
-    ]
-
-
 def taylor(
     context: Context, function: e.Array, a: e.Expr, b: e.Expr, order: int, point: e.Var
 ) -> tuple[e.Expr, e.Expr]:

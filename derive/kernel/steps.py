@@ -107,15 +107,6 @@ class Unfold(Step):
     then: Step
 
 
-class Congruence(Step):
-    """The goal is evident from function(a) == function(b), where `proof` proves a == b."""
-
-    function: Array
-    a: Expr
-    b: Expr
-    proof: Step
-
-
 class Taylor(Step):
     """Taylor's theorem about a, at b, with its remainder at `point`. Order 1 is the mean value theorem."""
 

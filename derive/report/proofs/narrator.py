@@ -238,8 +238,6 @@ class Narrator:
                 return self.told(tasks[1])
             case s.Instance():
                 return self._concluded(tasks, self.voice.say("In particular,"))
-            case s.Congruence():
-                return self._concluded(tasks, self.voice.say("Equal arguments give equal values:"))
             case s.Obtain(_, indices):
                 failing = [pretty(fact) for fact in tasks[1].context.facts[len(context.facts) :]]
                 return [
