@@ -53,7 +53,8 @@ def points_meeting_the_givens(model, claim, size):
         claim, given=(*claim.given, *(e.for_all(a.vars, e.compare(a.body, "!=", 999)) for a in arrays))
     )
     problem = Problem(model, varied, plan, False, Budget.of(60))
-    return [problem.values(point) for point in islice(sampled_points(problem, 20_000, size), 1, 4)]
+    points = () if problem.is_impossible else sampled_points(problem, 20_000, size)
+    return [problem.values(point) for point in islice(points, 1, 4)]
 
 
 @pytest.mark.parametrize(
