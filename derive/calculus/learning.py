@@ -18,8 +18,8 @@ def _every_entry(entry: e.Expr, indices: tuple[e.Var, ...]) -> bool:
 def narrowings(formula: e.Expr) -> Iterator[tuple[str, Domain]]:
     """Names, each with a domain that the formula puts it in."""
     match formula:
-        case e.Holds(quality, e.Array(indices, e.Ref(name, subs))) if (
-            subs == indices and quality != "invertible"
+        case e.Holds(quality, e.Array(indices, e.Ref(name, subs))) if subs == indices and quality.startswith(
+            "positive"
         ):
             yield name, Domain(symmetric=True, semidefinite=True, definite=quality == "positive_definite")
         case e.Forall(indices, body):
