@@ -1,7 +1,7 @@
 """Gram lifting: sums that are inner products (plain, weighted, or by a semidefinite matrix) and their laws."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 from derive.calculus.poly import NOTHING, UNIT, Monomial, Poly, in_order, monomial_expr
@@ -12,7 +12,7 @@ from derive.model import expr as e
 from derive.model.binding import at, substitute, whole
 from derive.model.load import scope_of
 from derive.prove.polynomial import combine
-from derive.prove.reading import comparisons, explicit, goal_poly, positions, written_nodes
+from derive.prove.reading import atoms_of, comparisons, explicit, goal_poly, positions, written_nodes
 from derive.prove.search import Search
 from derive.prove.sized.views import by_terms, new_indices, placements, quotient, summands, varying_part, view
 
@@ -269,11 +269,21 @@ class Lifting:
         is_zero, positive = cases.parts
         assert isinstance(positive, e.Cmp)
         if not (zero := self.context.assume(is_zero)).is_absurd():
-            absurd = self._occurs(is_zero.children[0]) and combine(zero, e.FALSE, search.at_effort(0).budget)
+            bounds = self._plain_bounds(replace(pairing, matrix=None), vector)
+            is_known = bounds or self._occurs(is_zero.children[0])
+            absurd = combine(zero, e.FALSE, search.at_effort(0).budget, bounds) if is_known else None
             if not absurd:
                 return None
             return s.Fact(positive, s.Cases(cases, lemma, (s.Have(e.FALSE, absurd, first), s.EVIDENT)))
         return s.Fact(positive, s.Cases(cases, lemma, (first, s.EVIDENT)))
+
+    def _plain_bounds(self, plain: Pairing, vector: e.Expr) -> list[s.Fact]:
+        """Cauchy–Schwarz for the givens' inner products with a vector: if one is not 0, neither is the vector."""
+        given = summands(self.context, atoms_of(self.context, comparisons(self.context)), plain.indices)
+        rests = (
+            quotient(whole, part) for whole in given for part in self.context.algebra.normal(vector).terms
+        )
+        return [plain.cauchy_schwarz(vector, monomial_expr(rest)) for rest in rests if rest is not None][:4]
 
     def _norm_bounds(self, pairing: Pairing, vectors: list[e.Expr]) -> Iterator[s.Fact]:
         """|Xv|^2 <= |X|^2 |v|^2, for a matrix X whose squares are summed: Cauchy–Schwarz in every row."""
