@@ -58,7 +58,6 @@ def over(body, *indices):
         (sp.Eq(sp.Symbol("x_{1}"), sp.Symbol("x_1")), [], "refuted"),
         (sp.Function("exp")(x) > 0, [], "refuted"),
     ],
-    ids=str,
 )
 def test_a_claim_in_sympy_means_what_it_means_there(relation, given, verdict):
     assert derive.prove(relation, given).verdict == verdict
