@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from math import prod
 from typing import TYPE_CHECKING
 
 from flint import fmpq
@@ -17,13 +18,20 @@ if TYPE_CHECKING:
 _SMALL = 12  # exp(c*u) is a power of exp(u/q) while c = p/q has p and q up to this
 
 
+def _square_part(number: fmpq) -> fmpq:
+    """Taking it out makes sqrt(8) and sqrt(1/2) multiples of one atom. Long numbers are not factored."""
+    if number.height_bits() > 32:
+        return fmpq(1)
+    return fmpq(prod(prime ** (k // 2) for prime, k in abs(number.p * number.q).factor()), number.q)
+
+
 def root(algebra: Algebra, radicand: Poly, degree: int) -> Poly:
     if not radicand:
         return NOTHING
     content, factors = radicand.factors
     whole = fmpq(abs(content.p).root(degree), content.q.root(degree))
     if whole**degree != abs(content):
-        whole = fmpq(1)
+        whole = _square_part(content) if degree == 2 and not factors else fmpq(1)
     outside, inside = [], [Poly.number(content / whole**degree)]
     for factor, exponent in factors:
         # Only a factor that is not negative can leave: the root of a negative number counts as 0.

@@ -9,13 +9,13 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
+from derive.prove.magnitudes import magnitude_bound
 from derive.prove.reading import (
     atoms_of,
     comparisons,
     explicit,
     inner_nodes,
     positions,
-    problem_atoms,
     written_nodes,
 )
 from derive.prove.search import Search
@@ -113,7 +113,8 @@ def forced_split(search: Search, context: Context, goal: e.Expr) -> e.Or | None:
 
 def optional_split(search: Search, context: Context, goal: e.Expr) -> e.Or | None:
     """The next split to try once nothing else has worked."""
-    own, every = atoms_of(context, [goal]), problem_atoms(context, goal)
+    kinked = (fact for fact in context.facts if not magnitude_bound(fact))
+    own, every = atoms_of(context, [goal]), atoms_of(context, [goal, *kinked])
     alternatives = (f for f in context.facts if isinstance(f, e.Or) and not any(map(context.holds, f.parts)))
     return (
         _first(search, _splits(context, goal, own, (e.Where, e.Call, e.Ref)))

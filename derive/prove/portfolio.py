@@ -15,6 +15,7 @@ from derive.prove.reading import is_function, problem_atoms
 from derive.prove.roots import by_squaring
 from derive.prove.search import MAX_DEPTH, Search
 from derive.prove.sized.gram import semidefinite_matrices
+from derive.prove.sized.lipschitz import by_lipschitz
 from derive.prove.sized.matrices import prove_quality
 from derive.prove.sized.strategy import prove_sized
 
@@ -39,6 +40,8 @@ def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
     is_sized = any(isinstance(atom, e.Sum) for atom in atoms) or semidefinite_matrices(context, atoms)
     if is_sized and (signs := _denominator_signs(search, context, atoms)):
         return search.using(*(formula for formula, _ in signs)).having(context, goal, signs)
+    if proof := search.within(0.6, lambda part: by_lipschitz(part, context, goal)) if is_sized else None:
+        return proof
     optional = cases.optional_split(search, context, goal)
     if optional:
         # With a split still to come, the solver's time is better spent on the cases.

@@ -11,6 +11,7 @@ from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
 from derive.model.binding import at, rebound
 from derive.model.domain import Domain
+from derive.prove.magnitudes import linear_bounds
 from derive.prove.reading import comparisons, inner_nodes, positions, positions_on, problem_atoms
 from derive.prove.search import Search
 
@@ -45,7 +46,10 @@ def _equations(context: Context, goal: e.Expr) -> Iterator[e.Expr]:
                 ):
                     if isinstance(entry, e.Ref) and not {entry.name, *value.names} & algebra.arrays.keys():
                         subs = tuple(sub for sub in entry.subs if isinstance(sub, e.Var))
-                        is_free = entry.name in context.model.symbols or _worth(context, value) == 2
+                        # Replacing a definition by what it is made from would forget a fixed-point equation.
+                        is_free = entry.name in context.model.symbols or (
+                            _worth(context, value) == 2 and value.names.isdisjoint(context.model.reach(entry))
+                        )
                         if (
                             is_free
                             and subs == entry.subs
@@ -123,6 +127,11 @@ def _integer_gaps(context: Context) -> list[Known]:
     return found
 
 
+def _unfolded_magnitudes(context: Context) -> list[Known]:
+    bounds = (bound for fact in comparisons(context) for bound in linear_bounds(s.Fact(fact, s.EVIDENT)))
+    return [(bound.formula, bound.proof) for bound in bounds if not context.holds(bound.formula)]
+
+
 def prepared(search: Search, context: Context, goal: e.Expr) -> tuple[bool, s.Step | None]:
     """Whether there was such a step; and if so, the proof that the search found after it."""
     if substitution := _substitution(search, context, goal):
@@ -139,8 +148,7 @@ def prepared(search: Search, context: Context, goal: e.Expr) -> tuple[bool, s.St
             indices = rebound(general, context.taken(goal, general)).vars
             then = search.using(fact).prove(context.assume(e.Not(at(general, indices))), goal)
             return True, then and s.Obtain(general, indices, s.EVIDENT, then)
-    if known := [
-        pair for pair in (*_instances(context, goal), *_integer_gaps(context)) if pair not in search.used
-    ]:
+    implied = (*_instances(context, goal), *_integer_gaps(context), *_unfolded_magnitudes(context))
+    if known := [pair for pair in implied if pair not in search.used]:
         return True, search.using(*known).having(context, goal, known)
     return False, None

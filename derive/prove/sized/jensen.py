@@ -22,8 +22,10 @@ def _curve(atom: e.Expr, exponent: int) -> tuple[Callable[[e.Expr], e.Expr], e.E
     match atom:
         case _ if exponent > 2:
             return lambda u: u**exponent, atom
-        case e.Call(name, (u,)) if exponent == 1 and FUNCTIONS[name].derivative:
+        case e.Call(name, (u,)) if exponent == 1 and not FUNCTIONS[name].pieces:
             return lambda u: e.call(name, u), u
+        case e.Pow(e.Call("exp", (u,)), e.Num(-1)) if exponent == 1:
+            return lambda u: e.call("exp", -u), u
         case e.Pow(u, e.Num() as power) if exponent == 1:
             return lambda u: u**power, u
     return None
@@ -38,7 +40,7 @@ def _gaps(context: Context, goal: e.Expr, index: e.Var) -> Iterator[tuple[e.Expr
                 continue
             (function, u), weight = curve, monomial_expr(monomial - {(atom, exponent)})
             weighted = e.Sum((index,), weight * u)
-            alike = (a.children[0] for a in atoms if (other := _curve(a, 1)) and other[0](t) is function(t))
+            alike = (other[1] for a in atoms if (other := _curve(a, 1)) and other[0](t) is function(t))
             means = (weighted, weighted / e.Sum((index,), weight))
             for mean in (
                 *alike,

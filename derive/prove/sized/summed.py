@@ -1,45 +1,76 @@
 """Facts about sums, from facts about every entry: instantiate, multiply, and add up."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice, product
 
 from derive.calculus.poly import UNIT, Poly, monomial_expr
+from derive.calculus.relations import finite_values
 from derive.calculus.signs import facts_about
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.kernel.rules import oriented
 from derive.model import expr as e
-from derive.model.binding import at
+from derive.model.binding import at, substitute
 from derive.prove.analysis import function_facts
+from derive.prove.magnitudes import linear_bounds, magnitude_bound
 from derive.prove.polynomial import combine
 from derive.prove.prepare import general_facts
 from derive.prove.reading import atoms_of, explicit, positions, written_nodes
 from derive.prove.search import Search
+from derive.prove.sized.rows import cross_terms, products_with_bounded, squares_of_means, triangle_inequality
 from derive.prove.sized.views import by_terms, new_indices, quotient, summands, term_within, varying_part
 
-_MAX_FACTS = 40
+_MAX_FACTS, _MAX_INSTANCES = 40, 9
 
 Pointwise = tuple[tuple[e.Var, ...], s.Fact]  # a fact at fresh indices
 
 
-def _given_pointwise(search: Search, context: Context, goal: e.Expr) -> Iterator[Pointwise]:
+def _instances(context: Context, goal: e.Expr) -> Iterator[Pointwise]:
+    """Each general fact at fresh indices, or at some of those and at positions that the goal speaks of."""
+    spoken = positions(context, goal)
     for general, proof in general_facts(context, goal):
         if all(v.axis for v in general.vars):
-            indices = new_indices(context, [v.axis for v in general.vars], goal)
-            for part in e.conjuncts(at(general, indices)):
-                if (
-                    isinstance(part, e.Cmp)
-                    and part.op != "!="
-                    and (used := tuple(v for v in indices if v in part.free)) == indices
-                ):
-                    yield used, s.Fact(part, instance := s.Instance(general, indices, proof))
-                    if (
-                        part.op in ("<", "<=")
-                        and isinstance(part.left, e.Call)
-                        and part.left.function == "abs"
-                    ):
-                        squared = e.Cmp("<=", part.left.args[0] ** 2, part.right**2)
-                        if then := combine(context.assume(part), squared, search.at_effort(0).budget):
-                            yield used, s.Fact(squared, s.Have(part, instance, then))
+            free = new_indices(context, [v.axis for v in general.vars], goal)
+            for subs in islice(product(*([v, *spoken.get(v.axis, ())] for v in free)), _MAX_INSTANCES):
+                indices = tuple(v for v in free if v in subs)
+                for part in e.conjuncts(at(general, subs)) if indices else ():
+                    if isinstance(part, e.Cmp) and part.op != "!=" and part.free.issuperset(indices):
+                        yield indices, s.Fact(part, s.Instance(general, subs, proof))
+
+
+def _given_pointwise(
+    search: Search, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]
+) -> Iterator[Pointwise]:
+    for indices, fact in _instances(context, goal):
+        monomials = summands(context, atoms, indices)
+        implied = (
+            *_squared_bound(search, context, fact),
+            *linear_bounds(fact),
+            *squares_of_means(search, context, goal, fact, monomials),
+            *products_with_bounded(search, context, fact, indices, monomials),
+        )
+        yield from ((indices, each) for each in (fact, *implied))
+
+
+def _squared_bound(search: Search, context: Context, fact: s.Fact) -> Iterator[s.Fact]:
+    if parts := magnitude_bound(fact.formula):
+        squared = e.Cmp("<=", parts[0] ** 2, parts[2] ** 2)
+        if then := combine(context.assume(fact.formula), squared, search.at_effort(0).budget):
+            yield s.Fact(squared, s.Have(fact.formula, fact.proof, then))
+
+
+def _interpolation(
+    search: Search, context: Context, atom: e.Expr, indices: Sequence[e.Var]
+) -> Iterator[s.Fact]:
+    """Any function of an entry with two values is linear in that entry."""
+    entries: set[e.Expr] = {n for n in atom.walk() if isinstance(n, e.Ref) and not n.free.isdisjoint(indices)}
+    if len(entries) != 1 or (entry := entries.pop()) is atom or not entry.free <= atom.free:
+        return
+    if len(values := [Poly.number(value).expr for value in finite_values(context.algebra, entry)]) == 2:
+        low, high = (substitute(atom, {entry: value}) for value in values)
+        line = e.Cmp("==", atom, low + (high - low) * (entry - values[0]) / (values[1] - values[0]))
+        if proof := search.deeper(0).shallow().prove(context, line):
+            yield s.Fact(line, proof)
 
 
 def _innate_pointwise(
@@ -52,7 +83,8 @@ def _innate_pointwise(
     ]
     for axes in dict.fromkeys(shapes):
         indices = new_indices(context, axes, goal)
-        factors = (a for m in summands(context, sums, indices) for a, _ in sorted(m, key=lambda f: f[0].key))
+        monomials = summands(context, sums, indices)
+        factors = (a for m in monomials for a, _ in sorted(m, key=lambda f: f[0].key))
         inside = [a for a in dict.fromkeys(factors) if a.free.issuperset(indices)]
         facts = [
             s.Fact(f, s.EVIDENT)
@@ -60,7 +92,9 @@ def _innate_pointwise(
             for f in facts_about(context.algebra, a)
             if f.right is not e.ZERO
         ]
+        facts += cross_terms(search, context, indices, monomials)
         for atom in inside:
+            facts += _interpolation(search, context, atom, indices)
             ends = {">" in f.op: f.right for f in facts_about(context.algebra, atom)}
             if len(ends) == 2:
                 facts.append(s.Fact(e.compare((ends[False] - atom) * (atom - ends[True]), ">="), s.EVIDENT))
@@ -68,6 +102,8 @@ def _innate_pointwise(
                 sides = (atom.args[0], -atom.args[0]) if atom.function == "abs" else atom.args
                 bounds = (e.Cmp("<=" if atom.function == "min" else ">=", atom, side) for side in sides)
                 facts += [s.Fact(b, p) for b in bounds if (p := search.deeper(0).prove(context, b))]
+                if atom.function == "abs":
+                    facts += triangle_inequality(search, context, goal, atom.args[0])
         functions = [a for a in (*inside, *atoms) if isinstance(a, e.Call | e.Pow)]
         facts += function_facts(search, context, functions) if set(functions) & set(inside) else []
         yield from ((indices, fact) for fact in facts if fact.formula.free.issuperset(indices))
@@ -80,8 +116,10 @@ def _added_up(context: Context, pointwise: Pointwise, atoms: Sequence[e.Expr]) -
     leads = [lead for monomial, _ in side.ordered if (lead := varying_part(monomial, indices)) != UNIT]
     quotients = (quotient(m, lead) for m in summands(context, atoms, indices) for lead in leads)
     multipliers = [q for q in quotients if q is not None]
-    if UNIT in side.terms and any(isinstance(atom, e.Sum) for atom in side.atoms):
-        # A bound on a row's sum can stand in for the 1 before any plain summand.
+    if any(varying_part(m, indices) == UNIT for m in side.terms) and any(
+        isinstance(atom, e.Sum) for atom in side.atoms
+    ):
+        # A bound on a row's sum can stand in for the constant before any plain summand.
         multipliers += [
             m for m in summands(context, atoms, indices) if not any(isinstance(a, e.Sum) for a, _ in m)
         ]
@@ -100,7 +138,7 @@ def summed_facts(
     search: Search, context: Context, goal: e.Expr, atoms: list[e.Expr], innate: bool
 ) -> list[s.Fact]:
     """Equations may bring in new sums, which are added to `atoms`; an inequality may bring in few."""
-    given = list(_given_pointwise(search, context, goal))
+    given = list(_given_pointwise(search, context, goal, atoms))
     pointwise = given + (list(_innate_pointwise(search, context, goal, atoms)) if innate else [])
     found: dict[Poly, s.Fact] = {}
     for is_first in (True, False):
