@@ -14,6 +14,7 @@ from derive.calculus.poly import NOTHING, Monomial, Poly, in_order, monomial_exp
 from derive.calculus.relations import delta_of, is_inverse
 from derive.model import expr as e
 from derive.model.binding import at, fresh, names_in, substitute
+from derive.model.errors import MAX_INDICES, TooLarge
 
 if TYPE_CHECKING:
     from derive.calculus.algebra import Algebra
@@ -85,6 +86,8 @@ def _bound(algebra: Algebra, indices: tuple[e.Var, ...], monomial: Monomial) -> 
                     return summed(algebra, _without(indices, index), contracted)
     for atom, exponent in factors:
         if isinstance(atom, e.Sum):
+            if exponent > MAX_INDICES:
+                raise TooLarge(f"a sum inside a sum is raised to a power above {MAX_INDICES}")
             taken = {*algebra.reserved, *names_in(*indices, *(a for a, _ in factors))}
             inner = fresh((v.axis for v in atom.vars), taken)
             rest = Poly.monomial({**dict(monomial), atom: exponent - 1}.items())

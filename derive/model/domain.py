@@ -18,7 +18,7 @@ from derive.model.expr import (
 )
 from derive.model.grammar import number, plain
 
-_NUMBER = r"[+-]?\s*(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:e[+-]?[0-9]+)?(?:\s*/\s*[0-9]+)?"
+_NUMBER = r"(?:[+-]\s*)?(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:e[+-]?[0-9]+)?(?:\s*/\s*[0-9]+)?"
 _END = rf"{_NUMBER}|[+-]?\s*(?:inf|infinity|∞)"
 _ITEM = re.compile(r"\s*([\[({][^\])}]*[\])}]|[^,]+?)\s*(?:,|$)")
 _FLAGS = {

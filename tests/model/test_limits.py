@@ -4,9 +4,11 @@ import pickle
 
 import pytest
 
+from derive.kernel.context import Context
 from derive.model import errors
 from derive.model.errors import InputError
 from derive.model.load import load_model
+from derive.model.model import Claim
 
 HEAD = '[symbols]\nx = "real"\n"w[n]" = "real"\n[define]\n'
 
@@ -23,6 +25,7 @@ PAST = {
     "larger than": "#" * (errors.MAX_FILE_BYTES + 1),
     "expression is longer": defining("x+" * errors.MAX_EXPRESSION_LENGTH + "x"),
     "domain is longer": f'[symbols]\nx = ">{"1" * errors.MAX_DOMAIN_LENGTH}b"',
+    "cannot read": f'[symbols]\nx = "{{{"1, " * 300}a}}"',
     "nested more than": defining("exp(" * 5_000 + "x" + ")" * 5_000),
     "exponent is past": defining("9^9^9^9"),
     "constant has more": defining("(9^999)^999"),
@@ -65,3 +68,10 @@ def test_a_long_line_of_extends(tmp_path):
     assert "x" in load_model(tmp_path / f"{errors.MAX_EXTENDS}.toml").symbols
     with pytest.raises(InputError, match="files deep"):
         load_model(tmp_path / f"{errors.MAX_EXTENDS + 1}.toml")
+
+
+def test_a_high_power_of_an_inner_sum_is_given_up(tmp_path):
+    (tmp_path / "model.toml").write_text(defining("sum(sum(tanh(w[i]*w[j]), j)^9999, i)"))
+    model = load_model(tmp_path / "model.toml")
+    with pytest.raises(errors.TooLarge, match="inside a sum"):
+        Context.of(model, Claim("")).algebra.normal(model.definitions["E"].body)
