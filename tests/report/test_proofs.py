@@ -107,6 +107,12 @@ def test_a_sum_of_squares_is_shown_as_one():
     assert "squares are not negative" in proof
 
 
+def test_a_reason_about_a_summand_names_its_index():
+    show = "sum(abs(g[i]), i) >= sqrt(sum(g[i]^2, i))"
+    report = report_on(model_of(f"[symbols]\n'g[n]' = 'real'\n[[claim]]\nid = 'c'\nshow = '{show}'"))
+    assert in_order(section(report, "c"), r"since $\lvert g_i\rvert \ge 0$")
+
+
 def test_a_certificate_with_long_numbers_is_summarised():
     show = "show = '123456789013*x^2 + 98765432107*y^2 + 31415926535 >= 2718281829*x*y + 1414213562*y'"
     assert in_order(section(report_on(model_of(SCALARS + show)), "c"), "weighted sum of", ".cert.json")

@@ -146,7 +146,7 @@ def _glyph(glyph: Glyph) -> str:
         return ""
     if text in COMMANDS:
         return f"\\boldsymbol{{{symbol}}}" if glyph.font in ("mathbf", "boldsymbol") else symbol
-    if kind == "text" or not text.isascii() or "_" in text:
+    if kind == "text" or not text.isascii() or (kind == "letter" and not text.isalnum()):
         return f"\\{'text' if kind == 'text' else 'textit'}{{{escaped(text)}}}"
     font = glyph.font or ("mathit" if kind == "letter" and len(text) > 1 else "")
     return f"\\{font}{{{text}}}" if font else text

@@ -10,6 +10,7 @@ from derive.calculus.simplify.surface import Surface
 from derive.calculus.simplify.trees import size, worked_body
 from derive.kernel.context import Context
 from derive.model import expr as e
+from derive.model.binding import readable
 from derive.report.proofs.desk import Desk, is_small, operators_in
 
 SQUARES = "squares are not negative"
@@ -87,7 +88,9 @@ class SignReader:
                     return Signed(frozenset({1}), inner.reasons)
                 return Signed(e.SIGNS[">="], (SQUARES,))
             case e.Sum():
-                return _merged([self.of(self.algebra.opened(expr).body)] * 2, False)
+                # The reasons are printed outside the sum, so its indices need names that can be printed.
+                opened = readable(expr, self.algebra.reserved)
+                return _merged([self.of(opened.children[-1])] * 2, False)
             case e.Where(_, then, otherwise):
                 one, other = self.of(then), self.of(otherwise)
                 return Signed(one.signs | other.signs, one.reasons + other.reasons)
