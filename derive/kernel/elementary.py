@@ -4,6 +4,7 @@ A product of two differences that is not negative says that a value lies between
 """
 
 _TRUE = "true"
+_BOTH_SIGNS = "a bound on the absolute value holds for either sign"
 _HALF_TURN = "sin has the sign of its angle within a half turn"
 
 
@@ -160,6 +161,14 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     **_increasing("sinh"),
     **_tangents("cosh-parabola", "Taylor's bound on cosh", _TRUE, "u != 0", "cosh(u) >{} 1 + u^2/2"),
     "abs-bounds": ("a number lies within its absolute value", _TRUE, "abs(u) >= u and abs(u) >= -u"),
+    "abs-at-most": (_BOTH_SIGNS, "abs(u) <= c", "u <= c and -u <= c"),
+    "abs-below": (_BOTH_SIGNS, "abs(u) < c", "u < c and -u < c"),
+    "abs-product": (_BOTH_SIGNS, "abs(u) <= c", "a*u <= abs(a)*c and -a*u <= abs(a)*c"),
+    "abs-cross-term": (
+        "twice a product is at most the sum of the squares",
+        _TRUE,
+        "2*c*a*b <= abs(c)*(a^2 + b^2) and -2*c*a*b <= abs(c)*(a^2 + b^2)",
+    ),
     "sign-abs": ("the sign times a number is its absolute value", _TRUE, "u*sign(u) == abs(u)"),
     "relu-bounds": ("relu is 0 or its argument", _TRUE, "relu(u) >= u and relu(u)*(relu(u) - u) == 0"),
     "max-bounds": (

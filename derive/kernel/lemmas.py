@@ -48,6 +48,10 @@ LEMMAS = {
     "sum-positive": Row("every term is positive", "x[i] > 0", "sum(x[i], i) > 0"),
     "sum-zero": Row("every term is 0", "x[i] == 0", "sum(x[i], i) == 0"),
     "term-within-sum": Row("the other terms are not negative", "x[i] >= 0", "x[k] <= sum(x[i], i)"),
+    "triangle": Row("the triangle inequality", "true", "abs(sum(x[i], i)) <= sum(abs(x[i]), i)"),
+    "triangle-with-offset": Row(
+        "the triangle inequality", "true", "abs(c + sum(x[i], i)) <= abs(c) + sum(abs(x[i]), i)"
+    ),
     "log-sum": Row(
         "the log-sum inequality (Jensen's, for the logarithm)",
         "p[i] >= 0 and x[i] > 0",

@@ -63,7 +63,7 @@ class Voice(Notation):
         return self.say("definitions of {}" if called[1:] else "definition of {}", called)
 
     def side(self, expr: e.Expr) -> Row:
-        return self.at(readable(self.shown(expr)), SUM)
+        return self.at(readable(self.shown(expr), expr.names), SUM)
 
     def link(self, op: str, expr: e.Expr, reason: Inline = ()) -> Link:
         return Link((relation(op), *self.side(expr)), reason)

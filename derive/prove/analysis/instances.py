@@ -12,6 +12,7 @@ from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.prove.analysis.constants import at_once, bounds_on
 from derive.prove.analysis.terms import leaves, values
+from derive.prove.lemmas import lemma_facts
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
 
@@ -98,10 +99,8 @@ class Instances:
 
     def row(self, names: str, effort: int = 0, /, **arguments: e.Expr) -> list[s.Fact]:
         for name in names.split():
-            premise, conclusion = instantiate(name, arguments)
-            if found := self._premise(premise, effort):
-                step = s.Lemma(name, tuple(arguments.items()), found)
-                return [s.Fact(part, step) for part in e.conjuncts(conclusion) if isinstance(part, e.Cmp)]
+            if found := self._premise(instantiate(name, arguments)[0], effort):
+                return lemma_facts(name, found, **arguments)
         return []
 
     def singles(self, table: dict[str, list[str]]) -> Iterator[s.Fact]:

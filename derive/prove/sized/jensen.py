@@ -12,6 +12,7 @@ from derive.model import expr as e
 from derive.model.binding import at, substitute
 from derive.model.functions import FUNCTIONS
 from derive.prove.doubt import seems_false
+from derive.prove.lemmas import lemma_facts
 from derive.prove.reading import explicit, inner_nodes, positions, problem_atoms, written_nodes
 from derive.prove.search import Search
 from derive.prove.sized.views import by_terms, new_indices, summands
@@ -112,7 +113,4 @@ def log_sum_facts(context: Context, goal: e.Expr) -> Iterator[s.Fact]:
             shared = [atom in atoms for atom in gap.atoms if isinstance(atom, e.Sum)]
             is_logged = algebra.normal(e.Sum(indices, x)).expr in logged
             if shared and (all(shared) or (is_logged and algebra.normal(e.Sum(indices, p)).expr in logged)):
-                both = (("x", e.Array(indices, x)), ("p", e.Array(indices, p)))
-                conclusion = instantiate("log-sum", dict(both))[1]
-                assert isinstance(conclusion, e.Cmp)
-                yield s.Fact(conclusion, s.Lemma("log-sum", both, s.EVIDENT))
+                yield from lemma_facts("log-sum", x=e.Array(indices, x), p=e.Array(indices, p))

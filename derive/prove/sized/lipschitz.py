@@ -50,6 +50,8 @@ def _with_bound(context: Context, goal: e.Cmp, bound: e.Cmp) -> e.Cmp | None:
     weight = Poly.collect((m, -c) for m, c in shares if m is not None)
     if not weight or -1 in context.algebra.signs(weight.expr):
         return None
+    if bound.left in goal.children:
+        return goal.map(lambda side: bound.right if side is bound.left else side)
     smaller, larger = goal.children[:: 1 if "<" in goal.op else -1]
     return e.Cmp(goal.op.replace(">", "<"), smaller + weight.expr * (bound.right - bound.left), larger)
 

@@ -6,29 +6,24 @@ from derive.calculus.poly import Monomial, in_order, monomial_expr
 from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
-from derive.prove.magnitudes import linear_bounds, magnitude_bound, within_magnitude
+from derive.prove.lemmas import lemma_facts
+from derive.prove.magnitudes import magnitude_bound
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
 from derive.prove.sized.gram import Pairing
 from derive.prove.sized.termwise import arrangements
-from derive.prove.sized.views import by_terms, new_indices, quotient, summands, varying_part
+from derive.prove.sized.views import new_indices, quotient, summands, varying_part
 
 
-def triangle_inequality(search: Search, context: Context, goal: e.Expr, u: e.Expr) -> Iterator[s.Fact]:
-    """abs(b + sum(f)) <= abs(b) + sum(abs(f))"""
-    if not (arrangement := next(arrangements(context, goal, u), None)):
-        return
-    indices, summand = arrangement
-    rest = context.algebra.normal(u - e.Sum(indices, summand)).expr
-    facts = within_magnitude(rest)
-    for each in within_magnitude(summand):
-        gap = each.formula.left - each.formula.right
-        facts.append(s.Fact(e.compare(e.Sum(indices, gap), ">="), by_terms(indices, gap, ">=", each.proof)))
-    bound = e.Cmp("<=", e.call("abs", u), e.call("abs", rest) + e.Sum(indices, e.call("abs", summand)))
-    cases, budget = e.Or((e.compare(u, ">="), e.compare(u, "<"))), search.at_effort(0).budget
-    above, below = (combine(context.assume(case), bound, budget, facts) for case in cases.parts)
-    if above and below:
-        yield s.Fact(bound, s.Cases(cases, s.EVIDENT, (above, below)))
+def triangle_inequality(context: Context, goal: e.Expr, u: e.Expr) -> list[s.Fact]:
+    """abs(u), where u holds a sum, is at most the sum of the absolute values."""
+    for indices, summand in arrangements(context, goal, u):
+        if len(indices) == 1:
+            x = e.Array(indices, summand)
+            if offset := context.algebra.normal(u - e.Sum(indices, summand)):
+                return lemma_facts("triangle-with-offset", x=x, c=offset.expr)
+            return lemma_facts("triangle", x=x)
+    return []
 
 
 def squares_of_means(
@@ -61,7 +56,7 @@ def _is_measured(context: Context, factor: e.Expr, monomials: Sequence[Monomial]
 
 
 def products_with_bounded(
-    search: Search, context: Context, fact: s.Fact, indices: Sequence[e.Var], monomials: Sequence[Monomial]
+    context: Context, fact: s.Fact, indices: Sequence[e.Var], monomials: Sequence[Monomial]
 ) -> Iterator[s.Fact]:
     """Where the fact is abs(u) <= c: m*u and -m*u are at most abs(m)*c."""
     if not (parts := magnitude_bound(fact.formula)):
@@ -70,23 +65,17 @@ def products_with_bounded(
     leads = filter(None, (varying_part(m, indices) for m, _ in context.algebra.normal(u).ordered))
     rests = (quotient(m, lead) for lead in leads for m in monomials)
     for factor in map(monomial_expr, dict.fromkeys(filter(None, rests))):
-        for side in (factor * u, -factor * u) if _is_measured(context, factor, monomials) else ():
-            bound = e.Cmp("<=", side, e.call("abs", factor) * limit)
-            facts = [*linear_bounds(fact), *within_magnitude(factor)]
-            if proof := combine(context, bound, search.at_effort(0).budget, facts):
-                yield s.Fact(bound, proof)
+        if _is_measured(context, factor, monomials):
+            premise = s.Have(fact.formula, fact.proof, s.EVIDENT)
+            yield from lemma_facts("abs-product", premise, a=factor, u=u, c=limit)
 
 
 def cross_terms(
-    search: Search, context: Context, indices: Sequence[e.Var], monomials: Sequence[Monomial]
+    context: Context, indices: Sequence[e.Var], monomials: Sequence[Monomial]
 ) -> Iterator[s.Fact]:
     """2*w[i,j]*a[i]*b[j] and its negative are at most abs(w[i,j])*(a[i]^2 + b[j]^2)."""
     for monomial in monomials if len(indices) == 2 else ():
         first, second = (varying_part(monomial, [index]) for index in indices)
         weight, a, b = map(monomial_expr, (first & second, first - second, second - first))
-        if e.ONE in (a, b) or not _is_measured(context, weight, monomials):
-            continue
-        for side in (2 * weight * a * b, -2 * weight * a * b):
-            bound = e.Cmp("<=", side, e.call("abs", weight) * (a**2 + b**2))
-            if proof := search.deeper(0).shallow().prove(context, bound):
-                yield s.Fact(bound, proof)
+        if e.ONE not in (a, b) and _is_measured(context, weight, monomials):
+            yield from lemma_facts("abs-cross-term", a=a, b=b, c=weight)

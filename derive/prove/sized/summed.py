@@ -12,6 +12,7 @@ from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import at, substitute
 from derive.prove.analysis import function_facts
+from derive.prove.lemmas import lemma_facts
 from derive.prove.magnitudes import linear_bounds, magnitude_bound
 from derive.prove.polynomial import combine
 from derive.prove.prepare import general_facts
@@ -47,7 +48,7 @@ def _given_pointwise(
             *_squared_bound(search, context, fact),
             *linear_bounds(fact),
             *squares_of_means(search, context, goal, fact, monomials),
-            *products_with_bounded(search, context, fact, indices, monomials),
+            *products_with_bounded(context, fact, indices, monomials),
         )
         yield from ((indices, each) for each in (fact, *implied))
 
@@ -73,6 +74,17 @@ def _interpolation(
             yield s.Fact(line, proof)
 
 
+def _kink_bounds(context: Context, goal: e.Expr, atom: e.Expr) -> list[s.Fact]:
+    match atom:
+        case e.Call("abs", (u,)):
+            return [*lemma_facts("abs-bounds", u=u), *triangle_inequality(context, goal, u)]
+        case e.Call("relu", (u,)):
+            return lemma_facts("relu-bounds", u=u)[:1]
+        case e.Call("min" | "max" as name, (a, b)):
+            return lemma_facts(f"{name}-bounds", a=a, b=b)[:2]
+    return []
+
+
 def _innate_pointwise(
     search: Search, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]
 ) -> Iterator[Pointwise]:
@@ -92,18 +104,13 @@ def _innate_pointwise(
             for f in facts_about(context.algebra, a)
             if f.right is not e.ZERO
         ]
-        facts += cross_terms(search, context, indices, monomials)
+        facts += cross_terms(context, indices, monomials)
         for atom in inside:
             facts += _interpolation(search, context, atom, indices)
             ends = {">" in f.op: f.right for f in facts_about(context.algebra, atom)}
             if len(ends) == 2:
                 facts.append(s.Fact(e.compare((ends[False] - atom) * (atom - ends[True]), ">="), s.EVIDENT))
-            if isinstance(atom, e.Call) and atom.function in ("abs", "relu", "max", "min"):
-                sides = (atom.args[0], -atom.args[0]) if atom.function == "abs" else atom.args
-                bounds = (e.Cmp("<=" if atom.function == "min" else ">=", atom, side) for side in sides)
-                facts += [s.Fact(b, p) for b in bounds if (p := search.deeper(0).prove(context, b))]
-                if atom.function == "abs":
-                    facts += triangle_inequality(search, context, goal, atom.args[0])
+            facts += _kink_bounds(context, goal, atom)
         functions = [a for a in (*inside, *atoms) if isinstance(a, e.Call | e.Pow)]
         facts += function_facts(search, context, functions) if set(functions) & set(inside) else []
         yield from ((indices, fact) for fact in facts if fact.formula.free.issuperset(indices))

@@ -79,7 +79,7 @@ class Notation:
         self.steps, self.flows = rules_in(about)
 
     def __call__(self, expr: e.Expr) -> Row:
-        return self.at(readable(expr), OR)
+        return self.at(readable(expr, expr.names), OR)
 
     def name(self, name: str) -> Row:
         return self.names.get(name) or styled(name)
