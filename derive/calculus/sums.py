@@ -115,6 +115,12 @@ def _components(
     ]
 
 
+def _is_simpler(algebra: Algebra, term: Monomial, than: Monomial, indices: tuple[e.Var, ...]) -> bool:
+    """Whether it has lost a factor or will lose an index, as a symmetric summand over i < j does."""
+    deltas = (delta_of(algebra, atom) or () for atom, _ in term)
+    return term < than or any(index in delta for delta in deltas for index in indices)
+
+
 def _connected(algebra: Algebra, indices: tuple[e.Var, ...], monomial: Monomial) -> Poly:
     # A row of a softmax: summing over one index can give exactly the denominator.
     denominators = [a for a, _ in in_order(monomial) if is_inverse(a) and isinstance(a.children[0], e.Sum)]
@@ -159,10 +165,16 @@ def _connected(algebra: Algebra, indices: tuple[e.Var, ...], monomial: Monomial)
         algebra.normal(substitute(body, dict(zip(chain(*order), names, strict=True)))) for order in orders
     ]
     if any(len(poly.terms) != 1 for poly in renamed):
-        # Renaming can turn f(a - b) into 1 - f(b - a); any one labelling is still right.
+        # Renaming can turn f(a - b) into 1 - f(b - a); any one labelling is still right, and so is their mean.
         chosen = min(renamed, key=lambda poly: (len(poly.terms), poly.expr.key))
         if len(chosen.terms) != 1:
+            # The terms are summed one by one, but only once, since they might turn back.
+            if not any(index.name.startswith("#") for index in indices):
+                return summed(algebra, names, chosen)
             return algebra.atom(e.Sum(names, chosen.expr))
+        mean = Poly.sum(renamed).scaled(fmpq(1, len(renamed)))
+        if all(_is_simpler(algebra, term, next(iter(chosen.terms)), names) for term in mean.terms):
+            return summed(algebra, names, mean)
         renamed = [chosen]
     first = min((next(iter(poly.terms)) for poly in renamed), key=monomial_key)
     # Every labelling has the same sum, so their mean has too; it is 0 for an antisymmetric summand.

@@ -112,3 +112,31 @@ def test_printed_text_reads_back_as_the_same_value(seed):
             assert agree(point.value(expr), point.value(parse_expression(model, text(expr)))), text(expr)
             compared += 1
     assert compared
+
+
+TURNING = [
+    *(
+        "where({0} < {1}, 1, 0)",
+        "where({0} >= {1}, 2, 0)",
+        "where({0} != {1}, 1, 0)",
+        "where(x[{0}] > x[{1}], 1, 0)",
+    ),
+    *("sigmoid(x[{0}] - x[{1}])", "softplus(y[{0}] - y[{1}])", "tanh(x[{0}] - x[{1}])", "(x[{0}] - x[{1}])"),
+    *("W[{0},{1}]", "B[{0},{1}]", "s[{0}]*s[{1}]", "y[{0}]", "{0}"),
+]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sums_keep_their_value_when_renaming_turns_a_factor_round(seed):
+    writer = Writer(seed)
+    model, rng = writer.model(), writer.random
+    for _ in range(8):
+        bound = rng.sample("hijz", rng.randint(1, 3))
+        factors = [
+            rng.choice(TURNING).format(*rng.sample([*bound, "k"] * 2, 2)) for _ in range(rng.randint(1, 3))
+        ]
+        written = f"sum({'*'.join(factors)}, {', '.join(f'{index} in n' for index in bound)})"
+        expr, point = parse_expression(model, written), writer.point(model)
+        with suppress(TooLarge):
+            canonical = algebra_of(model).normal(expr).expr
+            assert agree(total_value(point, expr), total_value(point, canonical)), written

@@ -14,7 +14,7 @@ from derive.kernel.context import Context
 from derive.kernel.lemmas import LEMMAS, instantiate
 from derive.kernel.rules import Subgoal, subgoals, taylor
 from derive.model import expr as e
-from derive.model.binding import readable, same_up_to_renaming
+from derive.model.binding import same_up_to_renaming
 from derive.model.errors import TooLarge
 from derive.report.blocks import Block, Chain, Inline, Link, Paragraph, Part, Styled, counted
 from derive.report.proofs import combine
@@ -134,7 +134,7 @@ class Narrator:
         match goal:
             case e.And(parts):
                 return self._parts([Subgoal(context, part, s.EVIDENT) for part in parts])
-            case e.Forall() if context.holds(body := readable(goal, context.algebra.reserved).children[-1]):
+            case e.Forall() if context.holds(body := context.algebra.opened(goal).body):
                 return self._evident(context, body)
             case e.Or(parts) if held := [part for part in parts if context.holds(part)]:
                 return self._evident(context, held[0])
