@@ -57,6 +57,7 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     **_increasing("exp"),
     "exp-order": ("exp is increasing", "exp(u) > 1", "u > 0"),
     "exp-weak-order": ("exp is increasing", "exp(u) >= 1", "u >= 0"),
+    "exp-at-most-one": ("the exponent is not positive", "u <= 0", "exp(u) <= 1"),
     "exp-sign": ("exp is increasing", _TRUE, "u*(exp(u) - 1) >= 0"),
     "exp-taylor": ("Taylor's bound on exp", _TRUE, "exp(u) >= 1 + u + u^2/2 + u^3/6"),
     "exp-growth": ("Taylor's bound on exp", "u >= 0", "exp(u) >= 1 + u + u^2/2"),

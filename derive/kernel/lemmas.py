@@ -85,6 +85,11 @@ LEMMAS = {
         "invertible(A) and sum(A[i,j]*y[j], j) == x[i]",
         "solve(A, x)[i] == y[i]",
     ),
+    "symmetric-inverse": Row(
+        "the inverse of a symmetric matrix is symmetric",
+        "invertible(A) and A[i,j] == A[j,i]",
+        "sum(y[i]*solve(A, x)[i], i) == sum(x[i]*solve(A, y)[i], i)",
+    ),
     "integer-gap": Row("no integer lies between 0 and 1", "integer(u)", "u <= 0 or u >= 1"),
     **{name: Row(*row) for name, row in ELEMENTARY.items()},
 }

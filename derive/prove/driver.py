@@ -15,6 +15,7 @@ from derive.model.errors import TooLarge
 from derive.model.expr import FALSE, TRUE, And, Or
 from derive.model.model import Claim, Model
 from derive.prove import explain
+from derive.prove.bells import by_bells
 from derive.prove.budget import Budget, OutOfTime
 from derive.prove.crosscheck import disagreement
 from derive.prove.identities import by_layers
@@ -152,7 +153,8 @@ def _attempts(model: Model, claim: Claim, budget: Budget) -> Iterator[Evidence]:
 
     def by_search(task: Obligation, share: Budget) -> Step | None:
         part, goal = replace(search, budget=share), task.context.exposed(task.goal)
-        return by_layers(part, task.context, goal) or part.prove(task.context, goal)
+        context = task.context
+        return by_layers(part, context, goal) or by_bells(part, context, goal) or part.prove(context, goal)
 
     prove = prove_with(by_search)
     ask = prove_with(lambda task, share: oracle(task.context, task.context.exposed(task.goal), share))

@@ -19,11 +19,9 @@ def numbers(count):
 
 
 def points(name, used):
-    if len(used) < 3:
-        return [
-            dict(zip(used, row, strict=True))
-            for row in product(numbers(19 if len(used) == 1 else 10), repeat=len(used))
-        ]
+    if len(used) < 3 or "chord" not in name:
+        values = numbers({1: 19, 2: 10}.get(len(used), 4))
+        return [dict(zip(used, row, strict=True)) for row in product(values, repeat=len(used))]
     function = {"sigmoid": lambda a: mpmath.tanh(a / 2) / 2}.get(f := name.split("-")[0]) or getattr(
         mpmath, f
     )

@@ -29,7 +29,7 @@ FILES = [
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_verdicts_are_the_known_ones_and_survive_the_certificate(path):
     model = load_model(path)
-    verdicts = [settle(model, claim, Budget.of(60)) for claim in all_claims(model)]
+    verdicts = [settle(model, claim, Budget.of(30)) for claim in all_claims(model)]
     assert [(v.id, v.verdict, v.certified) for v in verdicts] == [(v.id, v.expect, True) for v in verdicts]
     assert all(
         v.witness is not None

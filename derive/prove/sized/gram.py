@@ -98,6 +98,18 @@ def _divisors(monomial: Monomial) -> Iterator[Monomial]:
         yield frozenset((atom, k) for (atom, _), k in zip(factors, exponents, strict=True) if k)
 
 
+def _moves(context: Context, goal: e.Expr, indices: tuple[e.Var, ...]) -> Iterator[e.Expr]:
+    """The direction in which a step or a flow of the goal moves each array on these axes."""
+    axes = [v.axis for v in indices]
+    for node in context.model.nodes_below(goal):
+        for moved in context.model.rule_of(node):
+            if moved.target.subs == moved.indices and [v.axis for v in moved.indices] == axes:
+                move = moved.value if isinstance(node, e.Rate) else moved.value - moved.target
+                yield _direction(
+                    context, context.algebra.normal(at(e.Array(moved.indices, move), indices)), indices
+                )
+
+
 def _written_vectors(context: Context, goal: e.Expr, indices: tuple[e.Var, ...]) -> list[e.Expr]:
     """Factors such as `w[i] - u[i]`, which flattening takes apart."""
     found = []
@@ -107,17 +119,7 @@ def _written_vectors(context: Context, goal: e.Expr, indices: tuple[e.Var, ...])
                 base = factor.base if isinstance(factor, e.Pow) and factor.exponent is e.lift(2) else factor
                 if set(chosen) == base.free & set(node.children[:-1]):
                     found.append(explicit(context, substitute(base, dict(zip(chosen, indices, strict=True)))))
-    for node in context.model.nodes_below(goal):
-        for moved in context.model.rule_of(node):
-            if moved.target.subs == moved.indices and [v.axis for v in moved.indices] == [
-                v.axis for v in indices
-            ]:
-                move = moved.value if isinstance(node, e.Rate) else moved.value - moved.target
-                found.append(
-                    _direction(
-                        context, context.algebra.normal(at(e.Array(moved.indices, move), indices)), indices
-                    )
-                )
+    found += _moves(context, goal, indices)
     reached = context.model.reach(goal)
     named = (d for name, d in context.model.definitions.items() if name in reached)
     found += [
@@ -242,6 +244,12 @@ class Lifting:
             else:
                 found += self._norm_bounds(pairing, vectors)
         return found
+
+    def forms_of_moves(self) -> Iterator[s.Fact]:
+        """The second-order term in the change of a quadratic, where its matrix is semidefinite."""
+        for pairing, _ in self.families:
+            if pairing.matrix:
+                yield from map(pairing.square, _moves(self.context, self.goal, pairing.indices))
 
     def _definite_cases(self, pairing: Pairing, vector: e.Expr) -> tuple[e.Or, s.Step] | None:
         """The vector is 0, or the form is positive."""

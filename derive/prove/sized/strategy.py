@@ -6,15 +6,17 @@ from derive.kernel import steps as s
 from derive.kernel.context import Context
 from derive.model import expr as e
 from derive.prove.analysis import function_facts, prove_analytic
+from derive.prove.analysis.terms import only
 from derive.prove.cases import split
 from derive.prove.eliminate import by_elimination
 from derive.prove.polynomial import combine
-from derive.prove.reading import comparisons, is_function, problem_atoms
+from derive.prove.reading import atoms_of, comparisons, is_function, problem_atoms
 from derive.prove.roots import by_squaring
 from derive.prove.search import MAX_DEPTH, Search
 from derive.prove.sized.gram import Lifting
 from derive.prove.sized.jensen import log_sum_facts, tangent_facts
 from derive.prove.sized.matrices import by_uniqueness
+from derive.prove.sized.squeeze import squeezed
 from derive.prove.sized.summed import signed_facts, summed_facts
 from derive.prove.sized.termwise import termwise
 
@@ -30,8 +32,9 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
     def by_facts(part: Search, facts: list[s.Fact]) -> s.Step | None:
         if (key := (part.budget.effort, frozenset(facts))) in tried:
             return None
-        tried.add(key)
-        return combine(context, goal, part.budget, list(dict.fromkeys(facts)))
+        proof = combine(context, goal, part.budget, list(dict.fromkeys(facts)))
+        tried.add(key)  # only now, so that an attempt cut short can be made again
+        return proof
 
     facts = signed_facts(context, goal, atoms)
     yield by_facts(quick, facts)
@@ -40,6 +43,11 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
     lifting = Lifting(context, goal, atoms)
     facts += lifting.facts(search)
     yield by_facts(quick, facts)
+    for fact in squeezed(search, context, facts) if not search.depth else ():
+        then = _by_fact_alone(search, context, goal, fact.formula)
+        yield then and s.Have(fact.formula, fact.proof, then)
+    if search.budget.effort and not search.depth:
+        yield search.within(0.15, lambda part: by_facts(part, facts))
     if may_recurse:
         yield by_squaring(search, context, goal)
         yield by_uniqueness(search, context, goal)
@@ -58,7 +66,7 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
             yield combine(context, goal, search.budget.share(0.2), [*facts, tangent])
         for given in (f for f in comparisons(context) if f not in search.used) if not search.depth else ():
             yield by_elimination(quick, context, goal, given)
-        for fact in summed[:4] if not search.depth else ():
+        for fact in (*summed[:4], *lifting.forms_of_moves()) if not search.depth else ():
             then = by_elimination(quick, context.assume(fact.formula), goal, fact.formula)
             yield then and s.Have(fact.formula, fact.proof, then)
         for cases, lemma in lifting.definite_cases():
@@ -71,6 +79,14 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
         yield search.within(0.45, lambda part: by_facts(part, more))
     if functions:
         yield prove_analytic(search, context, goal, more)
+
+
+def _by_fact_alone(search: Search, context: Context, goal: e.Expr, fact: e.Cmp) -> s.Step | None:
+    """The givens that it came from would only make the problem larger."""
+    scalar = [
+        f for f in comparisons(context) if not any(isinstance(a, e.Sum) for a in atoms_of(context, [f]))
+    ]
+    return search.deeper(1).prove_within(0.3, only(context, [*scalar, fact]), goal)
 
 
 def _with_lemma(search: Search, context: Context, goal: e.Expr, fact: s.Fact) -> s.Step | None:

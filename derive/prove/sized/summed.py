@@ -1,6 +1,7 @@
 """Facts about sums, from facts about every entry: instantiate, multiply, and add up."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import islice, product
 
 from derive.calculus.poly import UNIT, Poly, monomial_expr
@@ -8,6 +9,7 @@ from derive.calculus.relations import finite_values
 from derive.calculus.signs import facts_about
 from derive.kernel import steps as s
 from derive.kernel.context import Context
+from derive.kernel.lemmas import instantiate
 from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import at, substitute
@@ -26,7 +28,7 @@ _MAX_FACTS, _MAX_INSTANCES = 40, 9
 Pointwise = tuple[tuple[e.Var, ...], s.Fact]  # a fact at fresh indices
 
 
-def _instances(context: Context, goal: e.Expr) -> Iterator[Pointwise]:
+def _instances(search: Search, context: Context, goal: e.Expr) -> Iterator[Pointwise]:
     """Each general fact at fresh indices, or at some of those and at positions that the goal speaks of."""
     spoken = positions(context, goal)
     for general, proof in general_facts(context, goal):
@@ -35,14 +37,44 @@ def _instances(context: Context, goal: e.Expr) -> Iterator[Pointwise]:
             for subs in islice(product(*([v, *spoken.get(v.axis, ())] for v in free)), _MAX_INSTANCES):
                 indices = tuple(v for v in free if v in subs)
                 for part in e.conjuncts(at(general, subs)) if indices else ():
-                    if isinstance(part, e.Cmp) and part.op != "!=" and part.free.issuperset(indices):
-                        yield indices, s.Fact(part, s.Instance(general, subs, proof))
+                    fact = _as_comparison(search, context, part, s.Instance(general, subs, proof))
+                    if fact and fact.formula.op != "!=" and part.free.issuperset(indices):
+                        yield indices, fact
+
+
+def _as_comparison(search: Search, context: Context, formula: e.Expr, proof: s.Step) -> s.Fact | None:
+    """`i == j or u <= c` says `where(i == j, 0, 1)*u <= where(i == j, 0, 1)*c`, which can be added up."""
+    match formula:
+        case e.Cmp():
+            return s.Fact(formula, proof)
+        case e.Or((*exceptions, e.Cmp("==" | "<=" | ">=") as rule)):
+            exception = e.any_of(*exceptions)
+            weight = e.where(exception, 0, 1)
+            weighted = rule.map(lambda side: weight * side)
+            if bound := magnitude_bound(rule):
+                weighted = e.Cmp("<=", e.call("abs", weight * bound[0]), weight * bound[2])
+            otherwise = s.Cases(formula, proof, (s.EVIDENT,) * len(formula.parts))
+            then = s.Cases(e.Or((exception, e.negate(exception))), s.EVIDENT, (s.EVIDENT, otherwise))
+            return s.Fact(weighted, then) if search.replays(context, weighted, then) else None
+    return None
+
+
+def _inverse_columns(context: Context, goal: e.Expr, atoms: Sequence[e.Expr]) -> Iterator[Pointwise]:
+    """The rate of solve(A, b) brings in the columns of the inverse. If A is symmetric, they are its rows."""
+    solves = dict.fromkeys((n.matrix, n.vector) for a in atoms for n in a.walk() if isinstance(n, e.Solve))
+    for matrix, vector in solves:
+        if not matrix.free | vector.free and any(m is matrix and v.free for m, v in solves):
+            k, i = new_indices(context, [vector.vars[0].axis] * 2, goal)
+            arguments = {"A": matrix, "x": e.Array((i,), e.where(e.Cmp("==", i, k), 1, 0)), "y": vector}
+            if context.holds(context.exposed(instantiate("symmetric-inverse", arguments)[0])):
+                yield from (((k,), fact) for fact in lemma_facts("symmetric-inverse", s.EVIDENT, **arguments))
 
 
 def _given_pointwise(
     search: Search, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]
 ) -> Iterator[Pointwise]:
-    for indices, fact in _instances(context, goal):
+    yield from _inverse_columns(context, goal, atoms)
+    for indices, fact in _instances(search, context, goal):
         monomials = summands(context, atoms, indices)
         implied = (
             *_squared_bound(search, context, fact),
@@ -70,7 +102,9 @@ def _interpolation(
     if len(values := [Poly.number(value).expr for value in finite_values(context.algebra, entry)]) == 2:
         low, high = (substitute(atom, {entry: value}) for value in values)
         line = e.Cmp("==", atom, low + (high - low) * (entry - values[0]) / (values[1] - values[0]))
-        if proof := search.deeper(0).shallow().prove(context, line):
+        cases = e.Or(tuple(e.Cmp("==", entry, value) for value in values))
+        proof = s.Cases(cases, s.EVIDENT, tuple(s.Substitute(c, s.EVIDENT, s.EVIDENT) for c in cases.parts))
+        if search.replays(context, line, proof):
             yield s.Fact(line, proof)
 
 
@@ -116,6 +150,17 @@ def _innate_pointwise(
         yield from ((indices, fact) for fact in facts if fact.formula.free.issuperset(indices))
 
 
+def _scaled(fact: s.Fact, factor: e.Expr, product: e.Cmp) -> s.Step:
+    """The sign rules see a product, unless an indicator has merged its factors."""
+    if product.op == ">" or not any(isinstance(node, e.Where) for node in fact.formula.walk()):
+        return s.Have(fact.formula, fact.proof, s.EVIDENT)
+    if product.op == "==":
+        return s.Equate((), (s.Multiple(factor, fact),))
+    once, signed = ((Fraction(1), e.ONE),), s.Fact(e.compare(factor, ">="), s.EVIDENT)
+    opposite = s.Fact(e.compare(product.left, "<"), s.EVIDENT)
+    return s.Combine((s.Product(once, (fact, signed)), s.Product(once, (opposite,))), ())
+
+
 def _added_up(context: Context, pointwise: Pointwise, atoms: Sequence[e.Expr]) -> Iterator[s.Fact]:
     """With each multiplier that turns one of its terms into the summand of an atom."""
     (indices, fact), algebra = pointwise, context.algebra
@@ -127,17 +172,17 @@ def _added_up(context: Context, pointwise: Pointwise, atoms: Sequence[e.Expr]) -
         isinstance(atom, e.Sum) for atom in side.atoms
     ):
         # A bound on a row's sum can stand in for the constant before any plain summand.
-        multipliers += [
-            m for m in summands(context, atoms, indices) if not any(isinstance(a, e.Sum) for a, _ in m)
-        ]
+        plain = (m for m in summands(context, atoms, indices) if not any(isinstance(a, e.Sum) for a, _ in m))
+        multipliers += [*plain, *([] if is_equation else [UNIT])]
     for multiplier in map(monomial_expr, dict.fromkeys(multipliers)):
         possible = algebra.signs(multiplier)
         if is_equation or not possible >= {-1, 1}:
             is_strict = 0 not in possible | e.SIGNS[fact.formula.op]
             op = "==" if is_equation else ">" if is_strict else ">="
             larger, smaller = fact.formula.children[:: -1 if fact.formula.op in ("<", "<=") else 1]
-            summand = e.mul(-1 if -1 in possible and not is_equation else 1, multiplier, larger - smaller)
-            proof = by_terms(indices, summand, op, s.Have(fact.formula, fact.proof, s.EVIDENT))
+            factor = -multiplier if -1 in possible and not is_equation else multiplier
+            summand = factor * (larger - smaller)
+            proof = by_terms(indices, summand, op, _scaled(fact, factor, e.compare(summand, op)))
             yield s.Fact(e.compare(e.Sum(indices, summand), op), proof)
 
 

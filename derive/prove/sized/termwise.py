@@ -13,9 +13,9 @@ from derive.model import expr as e
 from derive.model.binding import at, fresh, names_in, substitute
 from derive.prove.doubt import seems_false
 from derive.prove.polynomial import combine
-from derive.prove.reading import comparisons, explicit, goal_poly, opened_once
+from derive.prove.reading import comparisons, explicit, goal_poly, inner_nodes, opened_once
 from derive.prove.search import Search
-from derive.prove.sized.views import by_terms, new_indices, placements, term_within, view
+from derive.prove.sized.views import by_terms, new_indices, placements, summands, term_within, view
 
 _MAX_INDICES = 7  # in one term, beyond which there are too many placements to average
 _MAX_ARRANGEMENTS = 14
@@ -59,17 +59,28 @@ def _kind(factor: e.Expr) -> tuple[str, frozenset[str]]:
     return type(base).__name__, base.names
 
 
+def _is_anchored(
+    context: Context, term: e.Binder, chosen: tuple[e.Var, ...], outer: tuple[e.Var, ...], anchor: object
+) -> bool:
+    """The anchor is a kind of factor, or the set of inner sums that the summand may have."""
+    if isinstance(anchor, frozenset):
+        return anchor.issuperset(a for a in view(context, term, chosen, outer).atoms if isinstance(a, e.Sum))
+    return any(_kind(f) == anchor and f.free & set(term.vars) == set(chosen) for f in e.factors_of(term.body))
+
+
+def _net_inputs(context: Context, poly: Poly, outer: tuple[e.Var, ...]) -> frozenset[e.Expr]:
+    """The sums that a summand's conditions and functions are taken of, such as a neuron's field."""
+    factors = (a for m in summands(context, poly.atoms, outer) for a, _ in m if not isinstance(a, e.Sum))
+    return frozenset(node for node in inner_nodes(factors) if isinstance(node, e.Sum))
+
+
 def _term_summand(
     context: Context, term: e.Binder, outer: tuple[e.Var, ...], anchor: object, missing: str
 ) -> Poly:
     """The mean over placements of the outer indices, preferring those on a factor of the anchor's kind."""
     algebra = context.algebra
     if options := list(placements(term, outer)):
-        anchored = [
-            c
-            for c in options
-            if any(_kind(f) == anchor and f.free & set(term.vars) == set(c) for f in e.factors_of(term.body))
-        ]
+        anchored = [c for c in options if _is_anchored(context, term, c, outer, anchor)]
         views = [view(context, term, chosen, outer) for chosen in anchored or options]
         return Poly.sum(views).scaled(fmpq(1, len(views)))
     if missing == "left out":
@@ -101,7 +112,8 @@ def _flattened(context: Context, goal: e.Expr, poly: Poly) -> Iterator[Arrangeme
             continue
         factors = ((f, term) for term, _ in terms for f in e.factors_of(term.body))
         signed = (f for f, t in factors if len(f.free & set(t.vars)) == len(outer) and _is_anchor(context, f))
-        for anchor in (*dict.fromkeys(map(_kind, signed)), None):
+        inputs = _net_inputs(context, poly, outer)
+        for anchor in (*([inputs] if inputs else []), *dict.fromkeys(map(_kind, signed)), None):
             for missing in ("left out", "spread", "diagonal")[: 2 + (len(outer) > 1)]:
                 parts = (_term_summand(context, term, outer, anchor, missing).scaled(c) for term, c in terms)
                 yield outer, Poly.sum(parts).expr
