@@ -4,6 +4,7 @@ A product of two differences that is not negative says that a value lies between
 """
 
 _TRUE = "true"
+_EITHER_SIGN = "the bound holds for either sign"
 _BOTH_SIGNS = "a bound on the absolute value holds for either sign"
 _HALF_TURN = "sin has the sign of its angle within a half turn"
 
@@ -122,6 +123,11 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         "a != b",
         "softplus(a) >{} softplus(b) + sigmoid(b)*(a - b)",
     ),
+    "softplus-tails": (
+        "log(1 + t) is at most t",
+        _TRUE,
+        "softplus(u) < exp(u) and softplus(u) < u + exp(-u)",
+    ),
     **_slope("softplus", "a - b", "1"),
     "pythagoras": ("Pythagoras", _TRUE, "sin(u)^2 + cos(u)^2 == 1"),
     **_tangents(
@@ -164,6 +170,8 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
     "abs-bounds": ("a number lies within its absolute value", _TRUE, "abs(u) >= u and abs(u) >= -u"),
     "abs-at-most": (_BOTH_SIGNS, "abs(u) <= c", "u <= c and -u <= c"),
     "abs-below": (_BOTH_SIGNS, "abs(u) < c", "u < c and -u < c"),
+    "abs-within": (_EITHER_SIGN, "u <= c and -u <= c", "abs(u) <= c"),
+    "abs-strictly-within": (_EITHER_SIGN, "u < c and -u < c", "abs(u) < c"),
     "abs-product": (_BOTH_SIGNS, "abs(u) <= c", "a*u <= abs(a)*c and -a*u <= abs(a)*c"),
     "abs-cross-term": (
         "twice a product is at most the sum of the squares",

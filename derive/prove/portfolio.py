@@ -9,6 +9,7 @@ from derive.prove.analysis import prove_analytic
 from derive.prove.budget import Budget
 from derive.prove.doubt import seems_false
 from derive.prove.identities import by_expansion
+from derive.prove.magnitudes import by_both_signs, is_open_magnitude
 from derive.prove.polynomial import combine
 from derive.prove.prepare import prepared
 from derive.prove.reading import is_function, problem_atoms
@@ -42,6 +43,10 @@ def _portfolio(search: Search, context: Context, goal: e.Expr) -> s.Step | None:
         return search.using(*(formula for formula, _ in signs)).having(context, goal, signs)
     if proof := search.within(0.6, lambda part: by_lipschitz(part, context, goal)) if is_sized else None:
         return proof
+    if is_open_magnitude(context, goal):
+        quick_proof = combine(context, goal, search.at_effort(0).budget)
+        if proof := quick_proof or search.within(0.7, lambda part: by_both_signs(part, context, goal)):
+            return proof
     optional = cases.optional_split(search, context, goal)
     if optional:
         # With a split still to come, the solver's time is better spent on the cases.

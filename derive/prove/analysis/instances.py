@@ -48,7 +48,7 @@ FINER = {
         "atan-range",
         "atan-far",
     ],
-    "softplus": ["softplus-strict-tangent softplus-tangent"],
+    "softplus": ["softplus-strict-tangent softplus-tangent", "softplus-tails"],
     "sin": ["sin-taylor", "sin-lowest-chord"],
     "cos": ["cos-taylor"],
 }
