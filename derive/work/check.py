@@ -82,6 +82,10 @@ class Checking:
             from derive.examples.replay import validate
 
             validate(model)
+        if model.latex:
+            from derive.report.maths.names import chosen_names
+
+            chosen_names(model)
         self._pickled, self._claims = pickle.dumps(model), all_claims(model)
         self._examples = [
             self.submit(Task(tasks.replay_example, (position, backend), 10 * settings.patience))

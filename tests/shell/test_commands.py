@@ -152,3 +152,9 @@ def test_an_expression_that_blows_up_is_refused(command):
     ran = command("show", "deep.toml", "q40", "--unfold", "--timeout", 2)
     assert (ran.status, ran.out) == (2, "")
     assert "terms and factors" in ran.err or "out of time" in ran.err
+
+
+def test_check_refuses_what_build_would_not_typeset(command):
+    Path("named.toml").write_text("[symbols]\nx = 'real'\n[latex]\ny = 'Y'\n")
+    ran = command("check", "named.toml")
+    assert (ran.status, "named.toml:4: latex.y" in ran.err) == (2, True)
