@@ -129,6 +129,8 @@ ELEMENTARY: dict[str, tuple[str, str, str]] = {
         "softplus(u) < exp(u) and softplus(u) < u + exp(-u)",
     ),
     **_slope("softplus", "a - b", "1"),
+    "logit": ("the logit undoes the sigmoid", _TRUE, "log(sigmoid(u)) - log(1 - sigmoid(u)) == u"),
+    "artanh": ("this is the inverse of tanh", _TRUE, "log(1 + tanh(u)) - log(1 - tanh(u)) == 2*u"),
     "pythagoras": ("Pythagoras", _TRUE, "sin(u)^2 + cos(u)^2 == 1"),
     **_tangents(
         "sin-sector", "|sin(u)| is at most |u|", _TRUE, "u != 0", "sin(u)^2 <{0} u^2 and u*sin(u) <{0} u^2"

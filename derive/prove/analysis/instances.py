@@ -62,6 +62,7 @@ TANGENTS = {
     "softplus": "softplus-strict-convex softplus-convex",
 }
 _IDENTITIES = {("sin", "cos"): "pythagoras", ("sinh", "cosh"): "hyperbola"}
+_INVERSES = {"sigmoid": "logit", "tanh": "artanh"}
 _MAX_PAIRED, _MAX_TANGENTS = 6, 4  # values of one function
 _DIGITS = 6
 
@@ -115,6 +116,11 @@ class Instances:
         for (odd, even), name in _IDENTITIES.items():
             for u in arguments.get(odd, ()):
                 if u in arguments.get(even, ()):
+                    yield from self.row(name, u=u)
+        logged = {node for u in arguments.get("log", ()) for node in u.walk()}
+        for function, name in _INVERSES.items():
+            for u in arguments.get(function, ()):
+                if e.call(function, u) in logged:
                     yield from self.row(name, u=u)
         for u, v in combinations(arguments.get("atan", ()), 2):
             if algebra.vanishes(algebra.normal(u * v - 1)):

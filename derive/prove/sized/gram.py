@@ -11,6 +11,7 @@ from derive.kernel.lemmas import instantiate
 from derive.model import expr as e
 from derive.model.binding import at, substitute, whole
 from derive.model.load import scope_of
+from derive.prove.budget import Budget
 from derive.prove.polynomial import combine
 from derive.prove.reading import atoms_of, comparisons, explicit, goal_poly, positions, written_nodes
 from derive.prove.search import Search
@@ -175,11 +176,15 @@ def _sides(context: Context, pairing: Pairing, sums: Sequence[e.Sum]) -> Iterato
 class Lifting:
     """The vectors of each pairing whose products occur in the problem."""
 
-    def __init__(self, context: Context, goal: e.Expr, atoms: Sequence[e.Expr]) -> None:
+    def __init__(self, context: Context, goal: e.Expr, atoms: Sequence[e.Expr], budget: Budget) -> None:
         self.context, self.goal, self.atoms = context, goal, set(atoms)
         self.sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
         self.families = []
+        # Plain pairings come first. Long products offer countless weights, which must leave time for other tactics.
+        share = budget.share(0.15)
         for pairing, candidates in _pairings(context, goal, atoms):
+            if share.left <= 0 and pairing.weight is not e.ONE:
+                continue
             distinct = {context.algebra.normal(v).primitive()[1]: v for v in reversed(candidates)}
             vectors = [v for v in reversed(distinct.values()) if self._is_useful(pairing, v)]
             if vectors:

@@ -40,7 +40,7 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
     yield by_facts(quick, facts)
     search.budget.note("Gram lifting")
     facts += (summed := summed_facts(search, context, goal, atoms, innate=False))
-    lifting = Lifting(context, goal, atoms)
+    lifting = Lifting(context, goal, atoms, search.budget)
     facts += lifting.facts(search)
     yield by_facts(quick, facts)
     for fact in squeezed(search, context, facts) if not search.depth else ():
@@ -73,12 +73,27 @@ def _attempts(search: Search, context: Context, goal: e.Expr) -> Iterator[s.Step
             if cases not in search.used and (not isinstance(goal, e.Cmp) or "=" not in goal.op):
                 yield split(search, context, goal, cases, lemma)
                 break
+    if not search.depth and (norms := _norms_of_activations(context, atoms)):
+        wider = [*atoms, *norms]
+        laws = summed_facts(search, context, goal, wider, innate=True)
+        laws += Lifting(context, goal, wider, search.budget).facts(search)
+        yield search.within(0.3, lambda part: by_facts(part, laws))
     if search.budget.effort:
         yield search.within(0.45, lambda part: by_facts(part, facts))
         yield search.within(0.45, lambda part: by_facts(part, [*facts, *lifting.determinants()]))
         yield search.within(0.45, lambda part: by_facts(part, more))
     if functions:
         yield prove_analytic(search, context, goal, more)
+
+
+def _norms_of_activations(context: Context, atoms: list[e.Expr]) -> list[e.Expr]:
+    """sum(f(u[j])^2, j), for each f(u[j]) that a matrix multiplies: Cauchy–Schwarz and the sector bounds meet in it."""
+    found: list[e.Expr] = []
+    for atom in (a for a in atoms if isinstance(a, e.Sum) and len(a.vars) == 2):
+        for factor in e.factors_of(atom.body):
+            if isinstance(factor, e.Call) and len(own := factor.free & set(atom.vars)) == 1:
+                found += context.algebra.normal(e.Sum(tuple(own), factor**2)).atoms
+    return [norm for norm in dict.fromkeys(found) if isinstance(norm, e.Sum) and norm not in atoms]
 
 
 def _by_fact_alone(search: Search, context: Context, goal: e.Expr, fact: e.Cmp) -> s.Step | None:

@@ -151,8 +151,9 @@ def _innate_pointwise(
 
 
 def _scaled(fact: s.Fact, factor: e.Expr, product: e.Cmp) -> s.Step:
-    """The sign rules see a product, unless an indicator has merged its factors."""
-    if product.op == ">" or not any(isinstance(node, e.Where) for node in fact.formula.walk()):
+    """The sign rules see the fact in a product, unless it is a product itself or has an indicator."""
+    is_product = fact.formula.right is e.ZERO and isinstance(fact.formula.left, e.Mul) and factor is not e.ONE
+    if product.op == ">" or not (is_product or any(isinstance(n, e.Where) for n in fact.formula.walk())):
         return s.Have(fact.formula, fact.proof, s.EVIDENT)
     if product.op == "==":
         return s.Equate((), (s.Multiple(factor, fact),))
