@@ -113,7 +113,7 @@ def try_certificate(rng: random.Random, text: str) -> str:
     is_garbled = rng.random() < 0.1
     try:
         certificate = loads(damaged_text(rng, text) if is_garbled else json.dumps(data))
-    except (InputError, Invalid):
+    except InputError, Invalid:
         return "refused"
     outcome, is_same = "replayed", not is_garbled and json.dumps(data["sources"]) == sources
     for claim in all_claims(certificate.model):

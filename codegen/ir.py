@@ -13,8 +13,6 @@
 | `field`: an unspecified function of arrays | its key and number of arguments | arguments, subscripts |
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction

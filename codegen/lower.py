@@ -1,7 +1,5 @@
 """From SymPy expressions to the IR, with no simplification that could change a value or an order of terms."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Lays out a module's text, and makes a module in memory whose functions are written when first used."""
 
-from __future__ import annotations
-
 import linecache
 import os
 import sys

@@ -1,7 +1,5 @@
 """Python names for everything in a module. The author's names win; the generator's own step aside."""
 
-from __future__ import annotations
-
 import builtins
 import keyword
 import re

@@ -1,7 +1,5 @@
 """Prints IR expressions for one entry, or for the lanes that start at it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from fractions import Fraction
 

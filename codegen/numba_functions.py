@@ -1,7 +1,5 @@
 """Writes loops and integrations as compiled kernels, each behind a Python function that prepares it."""
 
-from __future__ import annotations
-
 from codegen import ir
 from codegen.ir import Let, Routine
 from codegen.numba_kernel import Kernel

@@ -1,7 +1,5 @@
 """The boundary of a compiled kernel: its memory, its arguments, and the call from Python."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen import ir

@@ -1,7 +1,5 @@
 """Writes scheduled statements as the loops of a kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import groupby
 

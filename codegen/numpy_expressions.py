@@ -1,7 +1,5 @@
 """Prints IR expressions as whole-array numpy."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from fractions import Fraction
 from string import ascii_letters

@@ -1,7 +1,5 @@
 """Writes the statements of each kind of function in numpy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """From a specification to one optimised routine for each function, with the inputs that it takes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from codegen import ir

@@ -8,8 +8,6 @@ Subscripts and indices count from 0. Beside arithmetic and the elementary functi
 - `f(z)`, `f'(z)` and `J(Tuple(arguments), Tuple(derivatives))`, made with `Function(name, unspecified=True)`.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

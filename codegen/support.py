@@ -1,7 +1,5 @@
 """Finds the helpers and imports that functions need, and spells them to suit the author's names."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import sys

@@ -1,7 +1,5 @@
 """Python expressions as text: precedence, literals, and the arithmetic that both back ends write alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """The facade that users hold. Expressions go in as strings or SymPy objects, and come out in SymPy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os.path import isdir
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the command shows around its results: progress, errors and the exit status."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator, Mapping

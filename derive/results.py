@@ -52,7 +52,7 @@ class ClaimResult:
         return to_sympy(value, self._model, evaluate=True) if isinstance(value, Expr) else value
 
     @property
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """A report on this claim alone."""
         return Report([ModelReport(self._model, (self._verdict,))])
 

@@ -27,7 +27,7 @@ class Workload:
     steps: int
     options: dict[str, Any] = field(default_factory=dict)
 
-    def first(self, steps: int) -> "Workload":
+    def first(self, steps: int) -> Workload:
         """A shorter run, for the slow peers."""
         samples = {name: rows[:steps] for name, rows in self.samples.items()}
         return replace(self, samples=samples, steps=min(steps, self.steps))

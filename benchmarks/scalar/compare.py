@@ -49,7 +49,7 @@ def measure(solver: str, path: Path, position: int, seconds: float) -> Result:
     run = concurrent.process(timeout=seconds + START_UP_SECONDS, context=multiprocessing.get_context("spawn"))
     try:
         result = run(_attempt)(solver, path, position, seconds).result()
-    except (TimeoutError, ProcessExpired):
+    except TimeoutError, ProcessExpired:
         return Result("unknown", min(time.perf_counter() - started, seconds))
     return result if result.seconds <= seconds else Result("unknown", seconds)
 

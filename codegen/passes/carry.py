@@ -7,8 +7,6 @@ wait longer. For a block of rows, x_s (W + sum_t x_t g_t) = x_s W + sum_t (x_s .
 x W and the block's update are products of matrices.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from codegen import ir

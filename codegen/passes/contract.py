@@ -1,7 +1,5 @@
 """Turns sums of products into a sequence of contractions, each with as few axes as possible."""
 
-from __future__ import annotations
-
 from codegen import ir
 from codegen.ir import Index, Node, Routine
 from codegen.passes.partial import is_partial, partial_names

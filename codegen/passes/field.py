@@ -5,8 +5,6 @@ monotone functions. Each is made at both ends of an error bound, and if the ends
 computed afresh. The decisions are then those that the plain loop takes.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import reduce
 

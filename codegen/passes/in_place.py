@@ -1,7 +1,5 @@
 """Prepares a step for a loop that owns its state: increments, skipped updates, and a safe order of writes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Finds where a value may be undefined or overflow: harmless in a branch that is not taken, if kept there."""
 
-from __future__ import annotations
-
 from codegen import ir
 from codegen.ir import Node, Routine
 

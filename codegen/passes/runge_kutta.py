@@ -1,7 +1,5 @@
 """The classical Runge-Kutta method as the statements of its four stages."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 
 from codegen import ir

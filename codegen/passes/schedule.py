@@ -1,7 +1,5 @@
 """Arranges the statements of a compiled loop into as few nests of loops as their dependences allow."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Computes each thing once: small factors before large ones, repeated and constant parts ahead of time."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 

@@ -6,27 +6,23 @@ That one rule yields sigmoid, softplus, softmax, log-sum-exp, their logarithms a
 Whatever has nothing to cancel is left as its author wrote it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import reduce
 from itertools import combinations, product
-from typing import TypeVar
 
 from codegen import ir
 from codegen.ir import Let, Node
 from codegen.lower import constant
 
 Linear = dict[Node, Fraction]
-Weight = TypeVar("Weight", int, Fraction)
 
 MOST_TERMS = 8
 PEAKS = ("peak", "max")
 
 
-def _merged(*parts: dict[Node, Weight]) -> dict[Node, Weight]:
+def _merged[Weight: (int, Fraction)](*parts: dict[Node, Weight]) -> dict[Node, Weight]:
     total: dict[Node, Weight] = {}
     for part in parts:
         for atom, weight in part.items():
@@ -78,7 +74,7 @@ class Term:
         return Term(self.coefficient ** int(exponent), powers) * scale
 
     def at(self, subscripts: dict[ir.Index, Node]) -> Term:
-        def moved(atoms: dict[Node, Weight]) -> dict[Node, Weight]:
+        def moved[Weight: (int, Fraction)](atoms: dict[Node, Weight]) -> dict[Node, Weight]:
             return _merged(*({ir.substitute(atom, subscripts): weight} for atom, weight in atoms.items()))
 
         logistic = tuple((moved(u), p) for u, p in self.logistic)

@@ -1,7 +1,5 @@
 """Decides which definitions are worth an array of their own, and how much of each."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable
 

@@ -4,8 +4,6 @@ Here every operation is total: 1/0, log(0) and sqrt(-1) are 0. Every rewrite is 
 which agrees with the usual one wherever an expression is defined. So `x/x` is 1 only if x is known not to be 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce

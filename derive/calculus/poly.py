@@ -1,18 +1,16 @@
 """Polynomials with exact coefficients, in atoms: entries, function values and irreducible sums."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
 from derive.model.errors import TooLarge
 from derive.model.expr import Expr, add, mul, power
 
-Monomial: TypeAlias = frozenset[tuple[Expr, int]]
+type Monomial = frozenset[tuple[Expr, int]]
 
 UNIT: Monomial = frozenset()
 MAX_PRODUCT = 4_000_000  # pairs of terms in one product

@@ -1,7 +1,5 @@
 """Relations between the atoms of one monomial."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_poly

@@ -1,12 +1,10 @@
 """Sign rules, and the truth of a formula as far as they settle it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import reduce
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_poly
 
@@ -20,7 +18,7 @@ from derive.model.functions import FUNCTIONS
 if TYPE_CHECKING:
     from derive.calculus.algebra import Algebra
 
-Signs: TypeAlias = frozenset[int]
+type Signs = frozenset[int]
 
 ANY: Signs = frozenset({-1, 0, 1})
 

@@ -1,12 +1,10 @@
 """The canonical form of sums: flattened, deltas contracted, split into connected parts, indices named alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, permutations, product
 from math import prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
@@ -19,7 +17,6 @@ from derive.model.errors import MAX_INDICES, TooLarge
 if TYPE_CHECKING:
     from derive.calculus.algebra import Algebra
 
-B = TypeVar("B", bound=e.Binder)
 
 WRITTEN_OUT_UP_TO = 12  # a sum over an axis of this fixed length, or less, is written out
 _MAX_LABELLINGS = 720
@@ -42,7 +39,7 @@ def _canonical_vars(algebra: Algebra, indices: Sequence[e.Var], body: e.Expr) ->
     return tuple(e.Var(f"#{height}.{place}", index.axis) for place, index in enumerate(indices))
 
 
-def canonical_binder(algebra: Algebra, binder: B, canonical: Callable[[e.Expr], e.Expr]) -> B:
+def canonical_binder[B: e.Binder](algebra: Algebra, binder: B, canonical: Callable[[e.Expr], e.Expr]) -> B:
     opened = algebra.opened(binder)
     indices = _canonical_vars(algebra, opened.vars, canonical(opened.body))
     return type(binder)(

@@ -1,7 +1,5 @@
 """Canonical forms of roots and elementary functions."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from math import prod
 from typing import TYPE_CHECKING

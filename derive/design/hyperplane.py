@@ -26,7 +26,7 @@ class Unit:
     threshold: Fraction
 
     @staticmethod
-    def in_whole_numbers(weights: Sequence[Fraction], threshold: Fraction) -> "Unit":
+    def in_whole_numbers(weights: Sequence[Fraction], threshold: Fraction) -> Unit:
         numbers = [*weights, threshold]
         scale = Fraction(lcm(*(x.denominator for x in numbers)), gcd(*(x.numerator for x in numbers)) or 1)
         return Unit(tuple(x * scale for x in weights), threshold * scale)

@@ -161,14 +161,14 @@ def _label_key(label: str) -> tuple[int, Any]:
     word = label.strip().casefold().replace("−", "-")
     try:
         return 0, Fraction(float(word.replace(",", ".")))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return 1 + (word not in _NEGATIVE_WORDS), word
 
 
 def _fraction(value: Any) -> Fraction:
     try:
         return Fraction(str(value))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise InputError(f"`{value}` is not a finite number") from None
 
 

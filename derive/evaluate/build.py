@@ -1,7 +1,7 @@
 """Points from values written in the expression language, and whether they lie in their domains."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import ctx
 
@@ -11,8 +11,6 @@ from derive.model.expr import Expr, Holds, Ref, compare, size_of
 from derive.model.load import scope_of
 from derive.model.model import Model
 from derive.model.values import sizes_of
-
-T = TypeVar("T")
 
 PRECISIONS = (128, 512, 4096)
 
@@ -52,7 +50,7 @@ def broken_domain(point: Point) -> tuple[str, Expr] | None:
     return None
 
 
-def with_rising_precision(attempt: Callable[[], T]) -> T:
+def with_rising_precision[T](attempt: Callable[[], T]) -> T:
     """Repeat at more bits for as long as the attempt is Undecided. It must build its own Point."""
     for precision in PRECISIONS[:-1]:
         try:

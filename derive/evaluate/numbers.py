@@ -1,7 +1,5 @@
 """Exact fractions, Arb balls once a value is irrational, and dual numbers over both."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any

@@ -4,8 +4,6 @@
 each can check the other. Lowered expressions evaluate too, given their derived definitions.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -245,7 +243,7 @@ def _rate(expr: e.Rate, point: Point, bound: Bound) -> Value:
             lean = Direction(next(_levels), "lean")
             try:
                 sides = [body(point.moved({name: {position: s}}, lean), bound) for s in (_ONE, -_ONE)]
-            except (Undecided, Undefined):
+            except Undecided, Undefined:
                 # A branch such as sin(x)/x has no value at its threshold, and may still join smoothly.
                 continue
             with suppress(Undecided):

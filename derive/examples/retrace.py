@@ -53,7 +53,7 @@ class Retracer:
         try:
             point = self._with_printed(point, reading, printed.stage, printed)
             return Point.entry(point, *working.entry(printed, point))
-        except (ArithmeticError, LookupError):
+        except ArithmeticError, LookupError:
             return None
 
     def _copied(self, reading: Reading, stage: int, below: Printed | None = None) -> list[Printed]:
@@ -88,7 +88,7 @@ class Retracer:
             try:
                 start = self._start(reading, stage)
                 self._ends[reading, stage] = start and self._stepped(start, reading, stage)
-            except (ArithmeticError, LookupError):
+            except ArithmeticError, LookupError:
                 self._ends[reading, stage] = None
         return self._ends[reading, stage]
 

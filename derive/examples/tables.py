@@ -1,7 +1,5 @@
 """Tables of numbers, from CSV as spreadsheets save it or from `.npy`."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -267,7 +265,7 @@ def read_arrays(path: Path) -> dict[str, Any]:
             arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror or error}", place) from None
-    except (ValueError, EOFError, MemoryError, BadZipFile, BadCompression):
+    except ValueError, EOFError, MemoryError, BadZipFile, BadCompression:
         cause = (
             "the file is damaged, or holds Python objects; save arrays of numbers with numpy.save or savez"
         )

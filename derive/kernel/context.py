@@ -1,7 +1,5 @@
 """The facts at hand, at one place in a proof."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any

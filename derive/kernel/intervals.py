@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import TypeAlias
 
 from flint import arb, fmpq
 
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
 
-Interval: TypeAlias = tuple[arb, arb]
+type Interval = tuple[arb, arb]
 
 INFINITY, NOUGHT = arb.pos_inf(), arb(0)
 LINE: Interval = (-INFINITY, INFINITY)

@@ -24,7 +24,7 @@ from derive.model.values import ARGUMENT, sizes_of
 class Entry(Node):
     """An array as nested rows, or one number; for an unspecified function, its body."""
 
-    rows: tuple["Entry", ...]
+    rows: tuple[Entry, ...]
     value: e.Expr | None
 
 

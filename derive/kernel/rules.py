@@ -1,7 +1,5 @@
 """What each step must show. `subgoals` is the whole logic; `replay` walks a proof with it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import singledispatch
 from math import factorial

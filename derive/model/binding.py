@@ -3,11 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain, count
-from typing import TypeVar
 
 from derive.model.expr import REAL, ZERO, Array, Axis, Binder, Expr, Ref, Var, for_all
-
-B = TypeVar("B", bound=Binder)
 
 
 def _candidates(axis: Axis) -> Iterator[str]:
@@ -30,7 +27,7 @@ def names_in(*exprs: Expr) -> set[str]:
     return {name for e in exprs for name in chain(e.names, (v.name for v in e.free))}
 
 
-def rebound(binder: B, taken: Collection[str]) -> B:
+def rebound[B: Binder](binder: B, taken: Collection[str]) -> B:
     """The same binder, with any variable whose name is taken renamed."""
     clashing = [v for v in binder.vars if v.name in taken]
     if not clashing:
@@ -118,4 +115,4 @@ def same_up_to_renaming(a: Expr, b: Expr) -> bool:
         same_axes = [v.axis for v in a.vars] == [v.axis for v in b.vars]
         return same_axes and same_up_to_renaming(a.body, at(b, a.vars))
     same_shell = a.map(lambda _: ZERO) is b.map(lambda _: ZERO)
-    return same_shell and all(map(same_up_to_renaming, a.children, b.children))
+    return same_shell and all(map(same_up_to_renaming, a.children, b.children, strict=True))

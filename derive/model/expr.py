@@ -5,17 +5,14 @@ Subscripts count from 1, as model files do. The operators and the lower-case bui
 flatten, so they are for derived formulas; the parser calls the classes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeAlias
 
 from derive.model.node import Node
 
-Axis: TypeAlias = str | int
-Operand: TypeAlias = "Expr | Fraction | int"
+type Axis = str | int
+type Operand = Expr | Fraction | int
 
 REAL = ""  # the axis of a variable that runs over the reals
 

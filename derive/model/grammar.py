@@ -60,9 +60,9 @@ _TYPOGRAPHY = str.maketrans(
 class Syntax:
     kind: str
     text: str = ""
-    parts: tuple["Syntax", ...] = ()
+    parts: tuple[Syntax, ...] = ()
     marks: tuple[str, ...] = ()  # the operators between the parts, or a call's primes
-    subs: tuple["Syntax", ...] = ()
+    subs: tuple[Syntax, ...] = ()
     depth: int = 0
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from derive.model.binding import at, whole
 from derive.model.domain import Domain
@@ -24,8 +24,6 @@ from derive.model.expr import (
     Solve,
     Var,
 )
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -161,7 +159,7 @@ class Model:
     latex: Mapping[str, str] = field(default_factory=dict)
     sources: tuple[Source, ...] = ()  # this file, then the files that it extends
 
-    def companion(self, build: Callable[["Model"], T]) -> T:
+    def companion[T](self, build: Callable[[Model], T]) -> T:
         """`build(self)`, made once and kept for as long as the model lives."""
         made = self.__dict__.setdefault("_companions", {})
         if build not in made:

@@ -1,11 +1,9 @@
 """Immutable, shared records: two nodes with equal fields are one object, so comparing is free."""
 
-from __future__ import annotations
-
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import blake2b
-from inspect import get_annotations
 from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
 from weakref import WeakValueDictionary
@@ -34,7 +32,7 @@ class Node(metaclass=_Shared):
     field_names: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        cls.field_names = (*cls.field_names, *get_annotations(cls))
+        cls.field_names = (*cls.field_names, *get_annotations(cls, format=Format.FORWARDREF))
         type.__setattr__(cls, "__match_args__", cls.field_names)
 
     def __setattr__(self, name: str, value: object) -> None:

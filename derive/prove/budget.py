@@ -1,7 +1,5 @@
 """How long, and how hard, a search may try."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from time import monotonic
 

@@ -1,7 +1,5 @@
 """The logical part of a proof: conjunctions, indices and alternatives, down to single comparisons."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -68,7 +66,7 @@ class Search:
         """Whether a proof found with more facts at hand holds without them."""
         try:
             return replay(context, goal, proof)
-        except (Invalid, TooLarge, ValueError):
+        except Invalid, TooLarge, ValueError:
             return False
 
     def having(self, context: Context, goal: e.Expr, known: Sequence[tuple[e.Expr, s.Step]]) -> s.Step | None:

@@ -71,7 +71,7 @@ def _ask(text: str, budget: Budget) -> dict[str, Any]:
         reply = json.loads(
             subprocess.run(command, input=text, capture_output=True, text=True, timeout=seconds).stdout
         )
-    except (subprocess.TimeoutExpired, OSError, ValueError):
+    except subprocess.TimeoutExpired, OSError, ValueError:
         return _NO_ANSWER
     if reply["answer"] != "unknown":
         if len(_answers) > 100:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, TypeVar
+from typing import Any
 
 from derive.kernel.certificate import verify
 from derive.kernel.claims import Obligation
@@ -18,8 +18,6 @@ from derive.prove.portfolio import search_with
 from derive.prove.search import Search
 from derive.prove.smt import oracle
 from derive.prove.verdict import Verdict
-
-T = TypeVar("T", bound=ByTheorem)
 
 ASK_SOLVER = 3  # an effort beyond the search's own
 
@@ -75,10 +73,10 @@ class Prover:
         if proof:
             self._proofs[_key(task)] = proof
 
-    def completed(self, draft: T, budget: Budget) -> T | None:
+    def completed[T: ByTheorem](self, draft: T, budget: Budget) -> T | None:
         try:
             tasks = draft.theorem(self.model, self.claim).obligations
-        except (Invalid, ArithmeticError, LookupError):
+        except Invalid, ArithmeticError, LookupError:
             return None
         proofs = []
         for task in tasks:

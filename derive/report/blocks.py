@@ -1,10 +1,7 @@
 """A document, before it is LaTeX or HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from derive.report.maths.boxes import Row
 
@@ -20,7 +17,7 @@ class Styled:
     style: str  # "strong", "emphasis", "code"; or a status, which only HTML colours
 
 
-Inline: TypeAlias = tuple[str | Maths | Styled, ...]
+type Inline = tuple[str | Maths | Styled, ...]
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ class Table:
     rows: Sequence[Sequence[Inline]]
 
 
-Block: TypeAlias = Heading | Paragraph | Chain | Item | Part | Statement | Proof | Table
+type Block = Heading | Paragraph | Chain | Item | Part | Statement | Proof | Table
 
 
 def listed(items: Iterable[Inline], between: str = ", ") -> Inline:

@@ -35,7 +35,7 @@ def document(report: ModelReport, fragment: bool = False) -> str:
 
 
 @cache
-def _template() -> "Template":
+def _template() -> Template:
     from derive.report.templating import environment
 
     return environment(

@@ -1,7 +1,5 @@
 """Each claim and example in plain text: for the terminal, JUnit and summaries."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

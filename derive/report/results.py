@@ -1,7 +1,5 @@
 """What became of one model: its verdicts and its examples, as JSON and as an exit status."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -152,7 +152,7 @@ class Advance:
         try:
             with np.errstate(all="ignore"):
                 new, is_fixed = self._call(state, rounds, rows)
-        except (ArithmeticError, np.linalg.LinAlgError):
+        except ArithmeticError, np.linalg.LinAlgError:
             return {}, False
         return new if all(np.isfinite(array).all() for array in new.values()) else {}, is_fixed
 

@@ -1,7 +1,5 @@
 """One run, from its settings to its result and figures. Bad input is refused before the work begins."""
 
-from __future__ import annotations
-
 from math import prod
 from typing import TYPE_CHECKING
 

@@ -24,7 +24,7 @@ class Measure:
         calculus = calculus_of(model)
         bodies = [calculus.lower(where(e, 1, 0) if isinstance(e, FORMULAS) else e) for e in exprs]
         self._names = [f"value {n}" for n in range(len(exprs))]
-        asked = map(Definition, self._names, map(free_in_order, exprs), bodies)
+        asked = map(Definition, self._names, map(free_in_order, exprs), bodies, strict=True)
         self._indices = [name for name in varying if model.symbols[name].domain.index is not None]
         moving = {name for name in varying if name not in self._indices}
         symbols = {

@@ -67,7 +67,7 @@ class Worker:
             if task.limit:
                 alarm.start()
             answer = pickle.load(self._answers)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             seconds = monotonic() - started
             self.kill()
             is_late = task.limit and seconds >= task.limit

@@ -17,7 +17,7 @@ def stored_evidence(model: Model, path: Path) -> Stored:
     """Nothing here is believed until the kernel has replayed it."""
     try:
         certificate = read_certificate(path)
-    except (InputError, Invalid):
+    except InputError, Invalid:
         return {}
     if _declarations(certificate.model) != _declarations(model):
         return {}

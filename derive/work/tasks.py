@@ -1,7 +1,5 @@
 """What workers do to a model. Each task imports its own part of the engine, so the caller need not."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 from time import monotonic

@@ -124,7 +124,7 @@ def test_random_formulas_read_back_with_the_same_value():
         try:
             truth = value(source.replace("^", "**"))
             expr = parse_expression(MODEL, source)
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             continue
         readings = [from_latex(printed(source)), from_mathml(mathml(Notation(MODEL)(expr)))]
         for reading in (*readings, from_unicode(printed(source, printer=unicode))):

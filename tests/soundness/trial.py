@@ -87,7 +87,7 @@ def verdict_of(model, claim, evidence):
     """What the kernel certifies, if anything."""
     try:
         result = verify(model, claim, evidence)
-    except (Invalid, InputError):
+    except Invalid, InputError:
         return None
     return result.verdict if result.certified else None
 

@@ -1,7 +1,5 @@
 """One inequality under study, and the small proofs that the tactics on it share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Floating-point values at scattered points. They only tell the search what is worth trying."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any

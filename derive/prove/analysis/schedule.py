@@ -73,7 +73,7 @@ class _Survey:
         return found
 
     @staticmethod
-    def of(problem: Inequality) -> "_Survey":
+    def of(problem: Inequality) -> _Survey:
         if len(problem.variables) > _MAX_SIDES:
             return _Survey()
         origin: list[e.Expr] = [e.ZERO] * len(problem.spans)

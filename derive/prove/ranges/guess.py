@@ -97,7 +97,7 @@ class Guesser:
         while self._views:
             try:
                 projection = Projection(self._views.pop(0), budget.share(0.3))
-            except (OutOfTime, TooLarge):
+            except OutOfTime, TooLarge:
                 continue
             self._projections.append(projection)
             self.boundaries = list(dict.fromkeys([*self.boundaries, *projection.boundaries]))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import ctx
 
@@ -27,7 +27,6 @@ from derive.prove.refute.sampling import sampled_points
 from derive.prove.refute.shrinking import awkwardness, shrunk
 from derive.prove.refute.trajectories import long_runs
 
-T = TypeVar("T")
 Candidates = Iterator[tuple[Problem, list[Exact]]]
 
 _SAMPLING_WORK = (24_000, 150_000, 600_000)  # operations, shared among the plans of one effort
@@ -86,7 +85,7 @@ class _Search:
         self.model, self.claim, self.refuting, self.budget = model, claim, refuting, budget
         self.problems: list[Problem] = []
 
-    def first(self, accept: Callable[[Problem, list[Exact]], T | None], tidy: bool) -> T | None:
+    def first[T](self, accept: Callable[[Problem, list[Exact]], T | None], tidy: bool) -> T | None:
         """What `accept` makes of the first point that it takes, or of a simpler one."""
         for refusals, (problem, point) in enumerate(self._candidates()):
             options = [(problem, point)]

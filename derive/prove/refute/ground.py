@@ -1,7 +1,5 @@
 """Expressions to tape nodes. They only guide the search: the kernel judges every point that is found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from random import Random
 

@@ -63,7 +63,7 @@ def _small_sizes(least: Mapping[e.Axis, int], effort: int) -> list[Lengths]:
     equal = [(length,) * len(least) for length in _EQUAL_SIZES[effort]]
     mixed = sorted(islice(product((1, 2, 3), repeat=len(least)), 300), key=sum)[: _MIXED_SIZES[effort]]
     rows = sorted([*equal, *mixed], key=sum) if effort < 2 else [*equal[:4], *mixed, *equal[4:]]
-    fitted = (tuple(map(max, least.values(), row)) for row in rows)
+    fitted = (tuple(map(max, least.values(), row, strict=True)) for row in rows)
     return [dict(zip(least, row, strict=True)) for row in dict.fromkeys(fitted)]
 
 

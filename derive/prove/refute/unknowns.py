@@ -1,7 +1,5 @@
 """The range of one scalar unknown, and simple values in it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from random import Random

@@ -26,7 +26,8 @@ def within_bounds(support: Collection[int], count: int, limit: int) -> list[int]
     indices = sorted(monomials.variables(support))
     columns = {index: [row[index] for row in table] for index in indices}
     together = {
-        (i, j): max(map(int.__add__, columns[i], columns[j])) // 2 for i, j in combinations(indices, 2)
+        (i, j): max(map(int.__add__, columns[i], columns[j], strict=True)) // 2
+        for i, j in combinations(indices, 2)
     }
     found = [0]
     for index in indices:

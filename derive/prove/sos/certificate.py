@@ -46,7 +46,7 @@ class Fact:
         """What the fact contributes to a product: of `d != 0` only the square has a sign."""
         return self.polynomial**2 if self.relation == "!=" else self.polynomial
 
-    def negated(self) -> "Fact":
+    def negated(self) -> Fact:
         if self.relation in ("==", "!="):
             return Fact(self.polynomial, "==" if self.strict else "!=")
         return Fact(-self.polynomial, ">=" if self.strict else ">")
@@ -114,8 +114,8 @@ class Lemma:
     """`proof` refutes the negation of `fact`, and `rest` refutes `fact`. A case split is the same thing."""
 
     fact: Fact
-    proof: "Proof"
-    rest: "Proof"
+    proof: Proof
+    rest: Proof
 
     @cached_property
     def uses(self) -> frozenset[Fact]:

@@ -19,7 +19,7 @@ class Conic:
     sizes: list[int]
 
     @classmethod
-    def of(cls, system: System) -> "Conic":
+    def of(cls, system: System) -> Conic:
         """Each row is scaled to a largest entry of 1, and a last one fixes the trace if that is asked."""
         positions, labels, entries = [], [], []
         known = np.zeros(len(system.rows) + bool(system.normalised))

@@ -24,7 +24,7 @@ class Change:
     def apply(self, fact: Fact) -> Fact:
         return Fact(fact.polynomial.compose(*self.forward), fact.relation)
 
-    def then(self, other: "Change") -> "Change":
+    def then(self, other: Change) -> Change:
         return Change(
             [image.compose(*other.forward) for image in self.forward],
             [image.compose(*self.backward) for image in other.backward],

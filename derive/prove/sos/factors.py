@@ -88,7 +88,7 @@ def _reduced_equation(equation: Fact, nonzero: dict[str, Fact]) -> list[Derived]
     return [(reduced, Combination((positive,), ((-positive.expand() / equation.polynomial, equation),)))]
 
 
-def by_cases(search: "Search", facts: list[Fact], target: Fact | None) -> Proof | None:
+def by_cases(search: Search, facts: list[Fact], target: Fact | None) -> Proof | None:
     """Where a product is zero, one of its factors is."""
     for equation in (fact for fact in facts if fact.relation == "=="):
         _, parts = _factorise(equation)
@@ -108,7 +108,7 @@ def by_cases(search: "Search", facts: list[Fact], target: Fact | None) -> Proof 
 
 
 def _sign_of(
-    search: "Search", facts: list[Fact], polynomial: Poly, relation: Relation, lemmas: list[Derived]
+    search: Search, facts: list[Fact], polynomial: Poly, relation: Relation, lemmas: list[Derived]
 ) -> Fact | None:
     """A fact on the sign of the polynomial or its negative. Its proof, if it needs one, joins `lemmas`."""
     candidates = [polynomial] if relation == "!=" else [polynomial, -polynomial]
@@ -124,7 +124,7 @@ def _sign_of(
     return None
 
 
-def by_factors(search: "Search", facts: list[Fact], target: Fact) -> Proof | None:
+def by_factors(search: Search, facts: list[Fact], target: Fact) -> Proof | None:
     """Find the sign of each factor of the target; the last, and largest, must then have the other sign."""
     ring = target.ring
     _, parts = _factorise(target)
@@ -161,7 +161,7 @@ def by_factors(search: "Search", facts: list[Fact], target: Fact) -> Proof | Non
     return with_lemmas(lemmas, clash)
 
 
-def by_completing_squares(search: "Search", facts: list[Fact], target: Fact) -> Iterator[Proof | None]:
+def by_completing_squares(search: Search, facts: list[Fact], target: Fact) -> Iterator[Proof | None]:
     """For a goal `a x^2 + b x + c` with `a > 0`, use `4 a * goal = (2 a x + b)^2 + (4 a c - b^2)`."""
     ring, goal = target.ring, -target.polynomial
     if len(target.terms) > _MAX_TERMS // 4:

@@ -86,7 +86,7 @@ class Relaxation:
                 attempt([[] if other == block else basis for other, basis in enumerate(system.bases)])
         return identity
 
-    def _identity(self, solution: "Solution") -> Combination:
+    def _identity(self, solution: Solution) -> Combination:
         terms = []
         for (facts, scale), parts, basis in zip(
             self.blocks, solution.parts, solution.system.bases, strict=True

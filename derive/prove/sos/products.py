@@ -20,7 +20,7 @@ class Generator:
     degree: int
 
     @classmethod
-    def of(cls, *facts: Fact) -> "Generator":
+    def of(cls, *facts: Fact) -> Generator:
         terms = ONE
         for fact in facts:
             terms = monomials.multiply(terms, fact.terms)

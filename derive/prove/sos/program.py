@@ -31,7 +31,7 @@ class Form:
     known: Poly
     parts: dict[Unknown, Poly] = field(default_factory=dict)
 
-    def __add__(self, other: "Form | Poly | fmpq | int") -> "Form":
+    def __add__(self, other: Form | Poly | fmpq | int) -> Form:
         if not isinstance(other, Form):
             return Form(self.known + other, self.parts)
         parts = dict(self.parts)
@@ -39,16 +39,16 @@ class Form:
             parts[unknown] = factor + parts.get(unknown, 0)
         return Form(self.known + other.known, parts)
 
-    def __mul__(self, factor: Poly | fmpq | int) -> "Form":
+    def __mul__(self, factor: Poly | fmpq | int) -> Form:
         return Form(self.known * factor, {unknown: part * factor for unknown, part in self.parts.items()})
 
-    def __neg__(self) -> "Form":
+    def __neg__(self) -> Form:
         return self * -1
 
-    def __sub__(self, other: "Form | Poly | fmpq | int") -> "Form":
+    def __sub__(self, other: Form | Poly | fmpq | int) -> Form:
         return self + -other
 
-    def map(self, linear: Callable[[Poly], Poly]) -> "Form":
+    def map(self, linear: Callable[[Poly], Poly]) -> Form:
         """Apply a linear operator, such as a derivative or a substitution."""
         if any(unknown.is_squares for unknown in self.parts):
             raise ValueError("an operator applies to free polynomials only; constrain one to be nonnegative")

@@ -62,7 +62,7 @@ def _matrices(system: System, values: list[fmpq]) -> list[gram.Gram]:
     return found
 
 
-def _by_entries(estimate: Estimate, denominator: int, repair: "_Repair") -> Solution | None:
+def _by_entries(estimate: Estimate, denominator: int, repair: _Repair) -> Solution | None:
     system, values = estimate.system, _on_grid(estimate.values, denominator)
     if not repair.apply(values):
         return None
@@ -74,7 +74,7 @@ def _by_entries(estimate: Estimate, denominator: int, repair: "_Repair") -> Solu
     return Solution(system, values, parts) if is_definite else None
 
 
-def _by_factors(estimate: Estimate, denominator: int, repair: "_Repair") -> Solution | None:
+def _by_factors(estimate: Estimate, denominator: int, repair: _Repair) -> Solution | None:
     """Round Cholesky factors, keeping back a multiple of the identity to absorb the errors.
 
     The exact factors of a large rounded matrix would have thousands of digits.

@@ -57,7 +57,7 @@ class _Iterate:
         self.known, self.free_costs = problem.known, costs[: problem.free_count]
         self.free_columns = problem.matrix[:, : problem.free_count].toarray()
         self.free, self.y = np.zeros(problem.free_count), np.zeros(len(problem.known))
-        start, offset = 10 * max(1.0, abs(problem.known).max()), problem.free_count
+        start, offset = 10 * max(1.0, float(abs(problem.known).max())), problem.free_count
         self.blocks = []
         for size, rows in zip(problem.sizes, problem.block_rows(), strict=True):
             count = size * (size + 1) // 2
@@ -109,14 +109,14 @@ class _Iterate:
 def minimise(problem: Conic, costs: np.ndarray, enough: float, deadline: float) -> np.ndarray | None:
     """The best iterate, or the first feasible one that costs less than `enough`. Costs are diagonal."""
     iterate = _Iterate(problem, costs)
-    scale = max(1.0, abs(problem.known).max())
+    scale = max(1.0, float(abs(problem.known).max()))
     best, least, stalls = None, np.inf, 0
     for _ in range(_MAX_STEPS):
         if time.monotonic() > deadline or least < 1e-11 or stalls > 2:
             break
         try:
             iterate.step()
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             break
         values = fold(iterate.free, [block.x for block in iterate.blocks])
         infeasibility = iterate.infeasibility() / scale

@@ -62,10 +62,10 @@ class Search:
     def prove(self, facts: Sequence[Fact], goal: Fact) -> Proof | None:
         return self.deeper().refute(facts, goal.negated())
 
-    def deeper(self) -> "Search":
+    def deeper(self) -> Search:
         return replace(self, depth=self.depth + 1)
 
-    def cheaper(self) -> "Search":
+    def cheaper(self) -> Search:
         """For side conditions, which are many and mostly false."""
         return replace(self, effort=max(self.effort - 1, 0))
 

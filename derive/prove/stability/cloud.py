@@ -1,7 +1,5 @@
 """Many points at once, in floating point: a cheap way to discard a candidate before any proof is tried."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce

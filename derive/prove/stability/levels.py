@@ -31,7 +31,7 @@ class Rays:
         self.directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
     @staticmethod
-    def around(system: System) -> "Rays":
+    def around(system: System) -> Rays:
         size = len(system.offsets)
         directions = system.random.normal(size=(300, size))
         if size == 2:

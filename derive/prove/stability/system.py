@@ -124,7 +124,7 @@ class System:
             try:
                 if values not in found and meets_givens(self.model, claim, values):
                     found.append(values)
-            except (Invalid, ArithmeticError, LookupError):
+            except Invalid, ArithmeticError, LookupError:
                 continue
             if len(found) == _INSTANCES:
                 break

@@ -1,12 +1,10 @@
 """A formula as it looks. Brackets are glyphs in a flat row, so that a line can break inside them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Kind: TypeAlias = Literal[
+type Kind = Literal[
     "letter",
     "word",
     "number",
@@ -63,8 +61,8 @@ class Grid:
     right: str = ")"
 
 
-Box: TypeAlias = Glyph | Scripts | Over | Root | Accent | Grid
-Row: TypeAlias = tuple[Box, ...]
+type Box = Glyph | Scripts | Over | Root | Accent | Grid
+type Row = tuple[Box, ...]
 
 PLUS, MINUS, NEGATIVE = Glyph("binary", "+"), Glyph("binary", "−"), Glyph("symbol", "−")
 COMMA, BESIDE, DOT = Glyph("comma", ","), Glyph("times", ""), Glyph("times", "·")

@@ -128,7 +128,7 @@ class Sheet:
             return bool(self.point.value(formula))
         except Undefined:
             return False
-        except (Undecided, LookupError):
+        except Undecided, LookupError:
             return None
 
     def _first_failing(self, formulas: list[e.Expr]) -> int:
@@ -179,7 +179,7 @@ class Sheet:
         except Undefined as error:
             yield voice.paragraph("{}Here {} is undefined: {}.", where, formula, str(error).replace("`", ""))
             return
-        except (Undecided, LookupError):
+        except Undecided, LookupError:
             sides = []
         yield from [voice.paragraph("{}", where)] * bool(where)
         yield from sides

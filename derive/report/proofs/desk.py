@@ -35,7 +35,7 @@ class Known:
     tag: str
     context: Context
 
-    def instance(self, left: e.Expr) -> "Known | None":
+    def instance(self, left: e.Expr) -> Known | None:
         """The equation at the indices of `left`, if it holds for every index."""
         if left is self.left:
             return self
