@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os.path import isdir
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from derive.model import model as data
 from derive.model.errors import InputError
@@ -19,9 +19,13 @@ from derive.work.gather import Errors, load_models
 from derive.work.pool import Settings
 from derive.work.process import warm_up
 from derive.work.recheck import recheck
-
-if TYPE_CHECKING:
-    from derive.run import RunResult
+lazy from derive import run
+lazy from derive.generate import Generated, compile_model, source
+lazy from derive.model.from_tables import plain_table, translator_of
+lazy from derive.model.symbolic import named_objects, to_sympy
+lazy from derive.report import latex, unicode
+lazy from derive.report.notebook import model_html
+lazy from derive.run import RunResult
 
 __all__ = ["ClaimResult", "InputError", "Model", "Report", "build", "check", "load", "prove", "recheck"]
 
@@ -36,8 +40,6 @@ def prove(
     warm_up()
     formulas, declared, names = [relation, *_listed(given)], dict(symbols or {}), {}
     if not all(isinstance(formula, str) for formula in formulas):
-        from derive.model.from_tables import translator_of
-
         translator = translator_of(declared)
         formulas = translator.texts(formulas)
         declared |= translator.names.declarations()
@@ -84,8 +86,6 @@ class Model:
     _model: data.Model
 
     def __init__(self, table: Mapping[str, Any] | None = None, /, name: str = "model", **parts: Any) -> None:
-        from derive.model.from_tables import plain_table
-
         self._model = model_from_table(plain_table({**(table or {}), **parts}), name)
 
     @property
@@ -100,15 +100,11 @@ class Model:
     @property
     def symbols(self) -> dict[str, Any]:
         """The SymPy symbol, IndexedBase or function that `expr` uses for each name."""
-        from derive.model.symbolic import named_objects
-
         return named_objects(self._model)
 
     def expr(self, expression: Any, *, unfold: bool = False, timeout: float | None = None) -> Any:
         """The derived, simplified expression in SymPy. With `unfold`, definitions are written out."""
         warm_up()
-        from derive.model.symbolic import to_sympy
-
         derived = derive_alone(self._model, self._parsed(expression), unfold, True, Settings(timeout))
         return to_sympy(derived, self._model, evaluate=True)
 
@@ -121,14 +117,10 @@ class Model:
         derived = derive_alone(self._model, self._parsed(expression), unfold, False, Settings(timeout))
         if style == "text":
             return text(derived, self._model)
-        from derive.report import latex, unicode
-
         return (latex.formula if style == "latex" else unicode.formula)(self._model, derived)
 
     def evaluate(self, expression: Any, /, **values: Any) -> Any:
         """The value in floating point, by generated code. Free indices become the array's axes."""
-        from derive.generate import Generated
-
         name = "value" + "_" * max(map(len, [*self._model.symbols, *self._model.definitions]), default=0)
         code = Generated(self._model, extra={name: self._parsed(expression)})
         needed = code.parameters("definition", name)
@@ -151,27 +143,19 @@ class Model:
 
     def source(self, backend: str = "numpy") -> str:
         """The text of the generated module."""
-        from derive.generate import source
-
         return source(self._model, backend)
 
     def compile(self, backend: str = "numpy") -> ModuleType:
         """The generated module, in memory."""
-        from derive.generate import compile_model
-
         return compile_model(self._model, backend)
 
     def run(self, rule: str | None = None, progress: Any = None, **settings: Any) -> RunResult:
         """Train or simulate. `settings` are the options of `derive run`, with `values` for `--set`."""
-        from derive import run
-
         return run.run(self._model, run.Settings(rule=rule, **settings), progress)
 
     def _texts(self, expressions: list[Any]) -> list[str]:
         if all(isinstance(expression, str) for expression in expressions):
             return expressions
-        from derive.model.from_tables import translator_of
-
         return translator_of({}, model=self._model).texts(expressions)
 
     def _parsed(self, expression: Any) -> Expr:
@@ -183,8 +167,6 @@ class Model:
         )
 
     def _repr_html_(self) -> str:
-        from derive.report.notebook import model_html
-
         return model_html(self._model)
 
 

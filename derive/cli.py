@@ -1,4 +1,4 @@
-"""The `derive` command. Each subcommand imports only the parts of the engine that it needs."""
+"""The `derive` command. Imports are lazy, so each subcommand loads only its part of the engine."""
 
 import gc
 import os
@@ -11,6 +11,15 @@ import click
 from click import argument, option
 
 from derive.console import finish, finish_recheck, print_error, print_json, progress_bar
+lazy from derive import api
+lazy from derive.design import separate as design
+lazy from derive.design.starter import mlp_text, starter_text
+lazy from derive.model.errors import described
+lazy from derive.model.load import built_in_titles
+lazy from derive.work import recheck as kernel
+lazy from derive.work.files import require_writable, write_model
+lazy from derive.work.gather import Errors
+lazy from derive.work.process import warm_up
 
 PATH = click.Path(path_type=Path)
 
@@ -40,13 +49,9 @@ def command() -> None:
 
 def _prepare(scheduler: str | None = None, output: Path | None = None, suffix: str = ".xml") -> None:
     """Start a worker, and refuse a bad output file before the work rather than after it."""
-    from derive.work.process import warm_up
-
     if scheduler is None:
         warm_up()
     if output:
-        from derive.work.files import require_writable
-
         require_writable(output, suffix)
 
 
@@ -77,8 +82,6 @@ def _pairs(context: click.Context, parameter: click.Parameter, items: tuple[str,
 def build(models: tuple[str, ...], as_json: bool, junit: Path | None, verbose: bool, **options: Any) -> None:
     """Derive, prove, and write code, proofs and certificates."""
     _prepare(options["scheduler"], junit)
-    from derive import api
-
     with progress_bar("building") as bar:
         report = api.build(*models, watch=bar.watch, **options)
     finish(report, as_json, junit, verbose)
@@ -95,8 +98,6 @@ def build(models: tuple[str, ...], as_json: bool, junit: Path | None, verbose: b
 def check(models: tuple[str, ...], as_json: bool, junit: Path | None, verbose: bool, **settings: Any) -> None:
     """Decide the claims and replay the examples."""
     _prepare(settings["scheduler"], junit)
-    from derive import api
-
     with progress_bar("checking") as bar:
         report = api.check(*models, watch=bar.watch, **settings)
     finish(report, as_json, junit, verbose)
@@ -113,8 +114,6 @@ def check(models: tuple[str, ...], as_json: bool, junit: Path | None, verbose: b
 def prove(as_json: bool, **claim: Any) -> None:
     """Decide one claim. Undeclared names are real."""
     _prepare()
-    from derive import api
-
     result = api.prove(**claim)
     if as_json:
         print_json(result.report)
@@ -132,8 +131,6 @@ def prove(as_json: bool, **claim: Any) -> None:
 def show(model: str, latex: bool, **options: Any) -> None:
     """Print a derived, simplified expression."""
     _prepare()
-    from derive import api
-
     style = "latex" if latex else "unicode" if sys.stdout.isatty() else "text"
     print(api.load(model).show(style=style, **options))
 
@@ -143,9 +140,6 @@ def show(model: str, latex: bool, **options: Any) -> None:
 @json_option
 def recheck(files: tuple[Path, ...], as_json: bool) -> None:
     """Replay certificates, with no search and no solver."""
-    from derive.work import recheck as kernel
-    from derive.work.gather import Errors
-
     errors, results = Errors(), {}
     for path in files:
         with errors.collected(path):
@@ -186,8 +180,6 @@ def recheck(files: tuple[Path, ...], as_json: bool) -> None:
 @json_option
 def run(model: str, as_json: bool, **settings: Any) -> None:
     """Train or simulate, with plots. RULE is the step or flow, if there are several."""
-    from derive import api
-
     with progress_bar("running") as bar:
         result = api.load(model).run(progress=bar.update, **settings)
     if as_json:
@@ -207,8 +199,6 @@ def report(models: tuple[str, ...], out: Path, **settings: Any) -> None:
     """Write the verdicts, proofs and examples as one HTML page."""
     page = out if out.suffix and not out.is_dir() else out / "report.html"
     _prepare(settings["scheduler"], page, ".html")
-    from derive import api
-
     with progress_bar("checking") as bar:
         checked = api.check(*models, watch=bar.watch, **settings)
         if checked.reports:
@@ -220,8 +210,6 @@ def report(models: tuple[str, ...], out: Path, **settings: Any) -> None:
 @json_option
 def list_models(as_json: bool) -> None:
     """List the built-in models."""
-    from derive.model.load import built_in_titles
-
     titles = built_in_titles()
     if as_json:
         print_json({"models": [{"name": name, "title": title} for name, title in titles.items()]})
@@ -240,9 +228,6 @@ def new(file: Path | None, mlp: str | None, **choices: str | None) -> None:
 
     FILE is model.toml by default, or mlp.toml.
     """
-    from derive.design.starter import mlp_text, starter_text
-    from derive.work.files import write_model
-
     chosen = {name: word for name, word in choices.items() if word is not None}
     if chosen and mlp is None:
         raise click.UsageError("--activation and --loss go with --mlp")
@@ -257,9 +242,6 @@ def new(file: Path | None, mlp: str | None, **choices: str | None) -> None:
 @json_option
 def separate(file: Path, label: str | None, out: Path | None, as_json: bool) -> None:
     """Separate labelled points, or show that no hyperplane does."""
-    from derive.design import separate as design
-    from derive.work.files import write_model
-
     result = design.separate(file, label)
     written = f"\nwrote {write_model(out, result.model_text())}" if out else ""
     if as_json:
@@ -280,8 +262,6 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
     except Exception as error:
-        from derive.model.errors import described
-
         if os.environ.get("DERIVE_TRACEBACK"):
             raise
         print_error(described(error))

@@ -6,14 +6,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
+lazy from concurrent.futures import Future
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+lazy from rich import console
+lazy from rich import progress as bars
 
-    from derive.model.errors import InputError
-    from derive.results import Report
-    from derive.work.recheck import Replayed
+lazy from derive.model.errors import InputError
+lazy from derive.report.junit import junit_xml
+lazy from derive.report.results import exit_status
+lazy from derive.report.terminal import print_reports
+lazy from derive.results import Report
+lazy from derive.work.files import write_files
+lazy from derive.work.recheck import Replayed
 
 QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 
@@ -49,9 +54,6 @@ def progress_bar(label: str) -> Iterator[Progress]:
 def _paint(label: str, progress: Progress, finished: Event) -> None:
     if not sys.stderr.isatty() or finished.wait(QUIET_SECONDS):
         return
-    from rich import console
-    from rich import progress as bars
-
     columns = ("{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
     with bars.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
@@ -76,8 +78,6 @@ def finish(report: Report, as_json: bool, junit: Path | None = None, verbose: bo
     if report.reports and as_json:
         print_json(report)
     elif report.reports:
-        from derive.report.terminal import print_reports
-
         print_reports(report.reports, verbose)
         for path in report.written:
             print(f"wrote {path}")
@@ -94,8 +94,6 @@ def finish(report: Report, as_json: bool, junit: Path | None = None, verbose: bo
 def finish_recheck(
     results: Mapping[Path, list[Replayed]], errors: list[InputError], as_json: bool
 ) -> NoReturn:
-    from derive.report.results import exit_status
-
     if results and as_json:
         models = [
             {"name": path.name.removesuffix(".cert.json"), "claims": [claim.as_json() for claim in claims]}
@@ -112,9 +110,6 @@ def finish_recheck(
 
 
 def _write_junit(report: Report, path: Path) -> None:
-    from derive.report.junit import junit_xml
-    from derive.work.files import write_files
-
     faults = {str(error.place or f"input {n}"): str(error) for n, error in enumerate(report.errors, 1)}
     faults |= {str(file): f"stale: {why}" for file, why in report.stale.items()}
     write_files({path: junit_xml(report.reports, faults)})

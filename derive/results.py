@@ -10,6 +10,10 @@ from derive.model.model import Model
 from derive.prove.verdict import Verdict
 from derive.report.results import OK, ModelReport, exit_status, status_of, step_status
 from derive.work.files import require_writable, write_files
+lazy from derive.model.symbolic import to_sympy
+lazy from derive.report.html import page
+lazy from derive.report.notebook import report_html, verdict_html
+lazy from derive.report.terminal import print_verdict
 
 
 class ClaimResult:
@@ -45,8 +49,6 @@ class ClaimResult:
         }
 
     def _sympy(self, value: Any) -> Any:
-        from derive.model.symbolic import to_sympy
-
         if isinstance(value, tuple):
             return [self._sympy(item) for item in value]
         return to_sympy(value, self._model, evaluate=True) if isinstance(value, Expr) else value
@@ -60,8 +62,6 @@ class ClaimResult:
         return self._verdict.as_json()
 
     def print(self) -> None:
-        from derive.report.terminal import print_verdict
-
         print_verdict(self._model, self._verdict)
 
     def __bool__(self) -> bool:
@@ -71,8 +71,6 @@ class ClaimResult:
         return f"<{self.id}: {_described(self._verdict)}>"
 
     def _repr_html_(self) -> str:
-        from derive.report.notebook import verdict_html
-
         return verdict_html(self._model, self._verdict)
 
 
@@ -131,8 +129,6 @@ class Report(dict[str, Any]):
 
     def write_html(self, path: str | Path) -> None:
         """One page that needs no other file."""
-        from derive.report.html import page
-
         require_writable(Path(path), ".html")
         write_files({Path(path): page(self.reports)})
         self.written = [*self.written, Path(path)]
@@ -151,6 +147,4 @@ class Report(dict[str, Any]):
             raise AssertionError("\n".join(faults))
 
     def _repr_html_(self) -> str:
-        from derive.report.notebook import report_html
-
         return "".join(map(report_html, self.reports))

@@ -1,16 +1,12 @@
 """Relations between the atoms of one monomial."""
 
-from typing import TYPE_CHECKING
-
 from flint import fmpq, fmpq_poly
 
 from derive.calculus.poly import NOTHING, UNITY, Monomial, Poly, in_order, monomial_expr
 from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.model.model import Model
-
-if TYPE_CHECKING:
-    from derive.calculus.algebra import Algebra
+lazy from derive.calculus.algebra import Algebra
 
 
 def is_inverse(atom: e.Expr) -> bool:

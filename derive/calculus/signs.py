@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_poly
 
@@ -14,9 +13,7 @@ from derive.calculus.relations import finite_values, indicator, of_one_atom
 from derive.calculus.sums import canonical_binder
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
-
-if TYPE_CHECKING:
-    from derive.calculus.algebra import Algebra
+lazy from derive.calculus.algebra import Algebra
 
 type Signs = frozenset[int]
 

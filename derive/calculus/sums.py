@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice, permutations, product
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flint import fmpq
 
@@ -13,10 +13,7 @@ from derive.calculus.relations import delta_of, is_inverse
 from derive.model import expr as e
 from derive.model.binding import at, fresh, names_in, substitute
 from derive.model.errors import MAX_INDICES, TooLarge
-
-if TYPE_CHECKING:
-    from derive.calculus.algebra import Algebra
-
+lazy from derive.calculus.algebra import Algebra
 
 WRITTEN_OUT_UP_TO = 12  # a sum over an axis of this fixed length, or less, is written out
 _MAX_LABELLINGS = 720

@@ -2,16 +2,13 @@
 
 from fractions import Fraction
 from math import prod
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
 from derive.calculus.poly import NOTHING, UNIT, UNITY, Monomial, Poly, monomial_expr
 from derive.model import expr as e
 from derive.model.functions import FUNCTIONS
-
-if TYPE_CHECKING:
-    from derive.calculus.algebra import Algebra
+lazy from derive.calculus.algebra import Algebra
 
 _SMALL = 12  # exp(c*u) is a power of exp(u/q) while c = p/q has p and q up to this
 

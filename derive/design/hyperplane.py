@@ -10,6 +10,8 @@ from math import gcd, lcm
 from typing import Any
 
 from flint import fmpq, fmpq_mat
+lazy import numpy as np
+lazy from scipy.optimize import linprog
 
 from derive.evaluate.numbers import exact, to_fraction
 
@@ -98,9 +100,6 @@ def _candidates(columns: Sequence[Sequence[Fraction | int]]) -> Iterator[dict[in
 
 def _estimate(columns: Sequence[Sequence[Fraction | int]]) -> tuple[Vector, list[int]]:
     """The direction with the widest margin in a box, and the points that hold the margin there."""
-    import numpy as np
-    from scipy.optimize import linprog
-
     scales = [Fraction(max(map(abs, entries)) or 1) for entries in zip(*columns, strict=True)][:-1]
     rows = np.array(
         [[float(x / scale) for x, scale in zip(column, scales, strict=False)] for column in columns]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+lazy from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
 from derive.model.errors import InputError, suggestion
 
 # The body of f, and its slope at net input I with output O. `any` leaves f unspecified.
@@ -20,8 +22,6 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def rendered(template: str, **values: object) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         undefined=StrictUndefined,

@@ -12,6 +12,7 @@ from derive.examples.solution import worked_solution
 from derive.examples.truth import Truth, find_truth
 from derive.examples.working import Working, working_of
 from derive.model.model import Example, Model
+lazy from derive.examples.floating import compare_code
 
 LEAST_DIGITS, MOST_DIGITS = 6, 30
 DIAGNOSIS_BITS = 192
@@ -32,8 +33,6 @@ def _exact_replay(scenes: tuple[Scene, ...]) -> tuple[Truth, list[Working]]:
 
 def replay_example(model: Model, example: Example, backend: str = "numpy") -> ExampleResult:
     """Raises InputError as `validate` does."""
-    from derive.examples.floating import compare_code
-
     started = time.perf_counter()
     truth, workings = _exact_replay(scenes_of(model, example))
     longest = max((each.significant_digits for each in truth.findings), default=0)

@@ -15,6 +15,8 @@ from derive.model.expr import Binder, Expr, Field, Num
 from derive.model.model import Assignment, Definition, Example, Model, Stage
 from derive.model.text import text
 from derive.model.values import ARGUMENT, dimensions, fit_shape
+lazy from derive.examples.columns import match_columns
+lazy from derive.examples.tables import read_table
 
 MAX_STEPS = 1_000_000
 
@@ -241,9 +243,6 @@ class _Reader:
         return [dict(zip(data, map(flattened, row), strict=True)) for row in zip(*data.values(), strict=True)]
 
     def _file_rows(self, path: str, needed: list[str]) -> tuple[list[Written], list[Place]]:
-        from derive.examples.columns import match_columns
-        from derive.examples.tables import read_table
-
         table = read_table(path)
         found = match_columns(self.model, table, needed, self.shapes, self.sizes)
         rows: list[Written] = []

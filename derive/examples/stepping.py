@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flint import arb, ctx, fmpq
+lazy import numpy as np
 
 from derive.evaluate.numbers import Value
 from derive.evaluate.point import Entries, Point, Position
@@ -46,8 +47,6 @@ def merged(values: Values, changes: Changes) -> Values:
 
 
 def array_of(entries: Entries) -> Any:
-    import numpy as np
-
     return np.reshape([as_float(entries[position]) for position in sorted(entries)], max(entries))
 
 

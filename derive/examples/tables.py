@@ -12,6 +12,10 @@ from fractions import Fraction
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
+lazy from zipfile import BadZipFile
+lazy from zlib import error as BadCompression
+
+lazy import numpy as np
 
 from derive.model.errors import InputError, Place, located
 from derive.model.grammar import number
@@ -66,8 +70,6 @@ class Table:
         return [[known[cell] for cell in row] for row in rows]
 
     def floats(self, columns: Sequence[int] | None = None) -> Any:
-        import numpy as np
-
         # Most large files are plain, and then numpy's own reading is check enough.
         if self.delimiter != ";":
             with suppress(ValueError):
@@ -253,11 +255,6 @@ def _table(file: str, records: list[Record], delimiter: str) -> Table:
 
 def read_arrays(path: Path) -> dict[str, Any]:
     """The arrays of a `.npz` file by name, or that of a `.npy` file under "". Nothing is unpickled."""
-    from zipfile import BadZipFile
-    from zlib import error as BadCompression
-
-    import numpy as np
-
     place = Place(str(path))
     try:
         with path.open("rb") as stream:
@@ -275,8 +272,6 @@ def read_arrays(path: Path) -> dict[str, Any]:
 
 
 def finite_array(value: Any, name: str) -> Any:
-    import numpy as np
-
     try:
         array = np.asarray(value)
     except ValueError:
@@ -293,8 +288,6 @@ class ArrayTable(Table):
     """Its rows are a numpy array. A float stands for the shortest decimal that gives it."""
 
     def floats(self, columns: Sequence[int] | None = None) -> Any:
-        import numpy as np
-
         return np.asarray(self.rows, float)[:, slice(None) if columns is None else list(columns)]
 
     def _numerals(self, columns: Sequence[int] | None) -> list[list[str]]:
@@ -303,8 +296,6 @@ class ArrayTable(Table):
 
 def _array_table(path: Path) -> Table:
     """Several arrays stand side by side, each under its name and the position within a row."""
-    import numpy as np
-
     arrays, place = read_arrays(path), Place(str(path))
     lengths = {name: len(array) if array.ndim else 0 for name, array in arrays.items()}
     if len(set(lengths.values())) != 1 or 0 in lengths.values():

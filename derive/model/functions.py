@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+lazy from flint import arb
+
 from derive.model.expr import ONE, TRUE, ZERO, Expr, call, compare, lift, where
 
 Formula = Callable[..., Expr]
@@ -48,8 +50,6 @@ def _enclose_softplus(x: Any) -> Any:
 
 
 def _enclose_pi() -> Any:
-    from flint import arb
-
     return arb.pi()
 
 

@@ -8,6 +8,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+lazy from lark import Lark, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+
 from derive.model.errors import MAX_EXPRESSION_LENGTH, MAX_INDICES, MAX_NESTING, MAX_NUMBER_BITS, InputError
 
 GRAMMAR = r"""
@@ -100,8 +102,6 @@ def _built(rule: str, children: list[Any], meta: object = None) -> Any:
 
 @cache
 def _parser() -> Any:
-    from lark import Lark  # workers are sent models that are already parsed
-
     return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=SimpleNamespace(__default__=_built))
 
 
@@ -121,8 +121,6 @@ def plain(text: str) -> str:
 
 
 def parse(text: str) -> Syntax:
-    from lark import UnexpectedInput
-
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise InputError(f"the expression is longer than {MAX_EXPRESSION_LENGTH:,} characters")
     text = plain(text)
@@ -174,8 +172,6 @@ _SLIPS = [
 
 
 def _explain(text: str, error: Any) -> str:
-    from lark import UnexpectedCharacters, UnexpectedToken
-
     if not text.strip():
         return "the expression is empty"
     at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"

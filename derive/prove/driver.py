@@ -23,6 +23,9 @@ from derive.prove.portfolio import search_with
 from derive.prove.refute import find_counterexample, find_witness
 from derive.prove.smt import oracle, smt_point
 from derive.prove.verdict import Verdict
+lazy from derive.prove.ranges import decide_range
+lazy from derive.prove.repair import repairs
+lazy from derive.prove.stability import decide_stable
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -30,18 +33,11 @@ DEFAULT_TIMEOUT = 10.0
 def decide(model: Model, claim: Claim, timeout: float = DEFAULT_TIMEOUT) -> Verdict:
     """The time limit is checked between steps of the search; only a separate process can make it hard."""
     started, budget = monotonic(), Budget.of(timeout)
-    # These search through `settle`, and most claims need none of them.
     if claim.stable is not None:
-        from derive.prove.stability import decide_stable
-
         verdict = decide_stable(model, claim, budget)
     elif claim.find is not None:
-        from derive.prove.ranges import decide_range
-
         verdict = decide_range(model, claim, budget)
     elif (verdict := settle(model, claim, budget)).verdict == "refuted":
-        from derive.prove.repair import repairs
-
         verdict = _first_failing_step(model, claim, verdict, budget)
         verdict = replace(verdict, notes=(*verdict.notes, *repairs(model, claim, verdict, budget)))
     if verdict.verdict in ("proved", "vacuous") and (culprit := disagreement(model, claim)):

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+lazy import numpy as np
+
 from derive.calculus.conditions import conditions_of
 from derive.kernel.certificate import verify
 from derive.kernel.claims import Proofs, obligations
@@ -20,6 +22,9 @@ from derive.prove.budget import Budget, OutOfTime
 from derive.prove.refute import find_counterexample, find_witness
 from derive.prove.theorems import Prover
 from derive.prove.verdict import Verdict
+lazy from derive.prove.ranges.guess import Guesser
+lazy from derive.prove.ranges.search import plausible
+lazy from derive.prove.stability.cloud import Opaque
 
 MAX_SECONDS = 1.0
 _MAX_SYMBOLS = 8
@@ -115,12 +120,6 @@ def _ranges(model: Model, claim: Claim, symbols: list[Symbol], budget: Budget) -
     is_large = len(symbols) > _MAX_SYMBOLS or any(s.is_unspecified for s in symbols)
     if is_large or not _is_inequality(claim) or not 0 < len(names) <= (1 if is_plain else 2):
         return
-    import numpy as np
-
-    from derive.prove.ranges.guess import Guesser
-    from derive.prove.ranges.search import plausible
-    from derive.prove.stability.cloud import Opaque
-
     for name in names:
         asked = replace(claim, find=name, in_terms_of=tuple(other for other in names if other != name))
         with suppress(OutOfTime, Opaque), np.errstate(all="ignore"):

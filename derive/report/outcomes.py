@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from derive.kernel.points import Counterexample
 from derive.model.expr import Expr
@@ -11,9 +11,7 @@ from derive.model.model import Claim, Model
 from derive.model.text import text
 from derive.prove.verdict import Verdict
 from derive.report.results import FAILED, OK, UNKNOWN, ModelReport, status_of, step_status
-
-if TYPE_CHECKING:
-    from derive.examples.results import Checked, ExampleResult
+lazy from derive.examples.results import Checked, ExampleResult
 
 Printer = Callable[[Model, Expr], str]
 

@@ -7,12 +7,16 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
+lazy from rich.console import Console
+lazy from rich.text import Text
+
 from derive.model.expr import Expr
 from derive.model.model import Model
 from derive.model.text import text
 from derive.prove.verdict import Verdict
 from derive.report.outcomes import Outcome, details, outcomes, tally
 from derive.report.results import FAILED, OK, UNKNOWN, ModelReport, status_of
+lazy from derive.report.unicode import formula
 
 _MARKS = {OK: "✓", FAILED: "✗", UNKNOWN: "?"}
 _COLOURS = {OK: "green", FAILED: "bold red", UNKNOWN: "yellow"}
@@ -38,9 +42,6 @@ def _write(lines: Iterable[list[Span]]) -> None:
     if not sys.stdout.isatty():
         print("\n".join("".join(part for part, _ in line).rstrip() for line in safe))
         return
-    from rich.console import Console
-    from rich.text import Text
-
     console = Console()
     for line in safe:
         console.print(Text.assemble(*line), soft_wrap=True)
@@ -50,8 +51,6 @@ def _formula(model: Model, expr: Expr) -> str:
     """Piped output is in the model language, so that it can be pasted back."""
     if not sys.stdout.isatty():
         return text(expr)
-    from derive.report.unicode import formula
-
     return formula(model, expr)
 
 

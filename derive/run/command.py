@@ -1,6 +1,7 @@
 """`derive run`: a job, and its files."""
 
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from derive.model.errors import InputError
@@ -10,6 +11,7 @@ from derive.run.job import Job
 from derive.run.result import RunResult
 from derive.run.settings import STATE_FORMATS, Settings, option
 from derive.work.files import write_files
+lazy from derive.run.drawing import look, rendered
 
 
 def run(model: Model, settings: Settings | None = None, progress: Progress | None = None) -> RunResult:
@@ -17,7 +19,7 @@ def run(model: Model, settings: Settings | None = None, progress: Progress | Non
     settings = settings or Settings()
     pictures = {kind: path for kind, path in settings.files.items() if kind != "out"}
     if pictures:
-        from derive.run.drawing import look, rendered
+        import_module("matplotlib")  # if it is missing, say so before a long run
     job = Job(model, settings)
     data = [stage.data for each in model.examples for stage in each.stages if isinstance(stage.data, str)]
     taken = {path.resolve() for path in (*job.start.inputs, *map(Path, data))}

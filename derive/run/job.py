@@ -1,9 +1,9 @@
 """One run, from its settings to its result and figures. Bad input is refused before the work begins."""
 
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from derive.calculus.calculus import calculus_of
 from derive.examples.script import with_bodies
@@ -16,9 +16,10 @@ from derive.run.advance import Advance, Progress
 from derive.run.result import History, RunResult
 from derive.run.settings import Settings, option
 from derive.run.start import offset, start_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from derive.prove.driver import decide
+lazy from derive.run.boundary import Boundary
+lazy from derive.run.drawing import over_time
+lazy from derive.run.phase import Portrait, applies, attraction_of, state_entries
 
 DEFAULT_WATCHES = 4
 MAX_WATCHED_ENTRIES = 10_000
@@ -45,8 +46,6 @@ class Job:
         if settings.phase is not None:
             self._prepare_portrait()
         if settings.boundary is not None:
-            from derive.run.boundary import Boundary
-
             if settings.output is None and "y" not in model.definitions:
                 raise InputError("say which expression to colour, with --output", option("boundary"))
             with located(option("boundary")):
@@ -84,8 +83,6 @@ class Job:
         return exprs
 
     def _prepare_portrait(self) -> None:
-        from derive.run.phase import Portrait, applies, attraction_of, state_entries
-
         start, levels, attraction = self.start, self._settings.levels, None
         entries = state_entries(start)
         self._path = {f"path {n}": entry.expr for n, entry in enumerate(entries[:2])}
@@ -96,8 +93,6 @@ class Job:
             )
         for claim in self._model.claims if function is None and len(entries) == 2 else ():
             if attraction is None and applies(claim, start):
-                from derive.prove.driver import decide
-
                 attraction = attraction_of(claim, decide(self._model, claim, PROOF_SECONDS), start)
                 if attraction is None:
                     self._notes.append(f"The claim {claim.id} was not proved, so it shades no region.")
@@ -139,8 +134,6 @@ class Job:
 
     def figure(self, kind: str, result: RunResult) -> Figure:
         """`kind` is plot, phase or boundary."""
-        from derive.run.drawing import over_time
-
         if kind == "plot":
             return over_time(result.history, self._title)
         if kind == "phase":

@@ -13,6 +13,8 @@ from derive.prove.verdict import Verdict
 from derive.run.job import Job
 from derive.run.settings import Settings
 from derive.run.start import as_floats, offset, start_of
+lazy from derive.run.drawing import look, rendered
+lazy from derive.run.phase import Portrait, applies, attraction_of, state_entries
 
 LEAST_STEPS, MOST_STEPS = 3, 100_000
 
@@ -24,8 +26,6 @@ def figures(model: Model, verdicts: Iterable[Verdict] = ()) -> list[tuple[str, s
     """
     if find_spec("matplotlib") is None:
         return []
-    from derive.run.drawing import look, rendered
-
     with look():
         made = [
             (caption, rendered(f, "svg").decode())
@@ -38,8 +38,6 @@ def _portraits(model: Model, verdicts: Iterable[Verdict]) -> Iterator[tuple[str,
     claims = {claim.id: claim for claim in model.claims if claim.stable}
     for verdict in verdicts:
         if claim := claims.get(verdict.id):
-            from derive.run.phase import Portrait, applies, attraction_of, state_entries
-
             # A claim about every value of a parameter, or about a larger state, has no one picture.
             with suppress(InputError):
                 values = {name: as_floats(value) - offset(model, name) for name, value in claim.fixed.items()}

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+lazy from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
@@ -105,8 +106,6 @@ class RunResult:
 
 def _archive(arrays: Mapping[str, Any]) -> bytes:
     """`numpy.savez` takes names as keywords, so it cannot save a symbol called `file`."""
-    from zipfile import ZipFile, ZipInfo
-
     stream = io.BytesIO()
     with ZipFile(stream, "w") as archive:
         for name, array in arrays.items():

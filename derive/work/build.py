@@ -19,6 +19,7 @@ from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
 from derive.work.process import Task
 from derive.work.stored import stored_evidence
+lazy from derive.report.pdf import typeset
 
 BACKENDS = ("numpy", "numba")
 DIFF_LINES = 40
@@ -163,8 +164,6 @@ class _Building:
 
 
 def _typeset(document: str, model: Model) -> bytes:
-    from derive.report.pdf import typeset
-
     with located(Place(file_of(model))):
         return typeset(document)[0] + PDF_SIGNATURE
 

@@ -17,6 +17,8 @@ from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
 from derive.work.process import LATE, Stopped, Task
 from derive.work.stored import Stored
+lazy from derive.examples.replay import validate
+lazy from derive.report.maths.names import chosen_names
 
 LEFT_UNKNOWN = "an earlier build left it unknown; give a timeout to search again"
 
@@ -79,12 +81,8 @@ class Checking:
     def __init__(self, model: Model, pool: Pool, settings: Settings, stored: Stored, backend: str = "numpy"):
         self.model, self._pool, self._settings = model, pool, settings
         if model.examples:
-            from derive.examples.replay import validate
-
             validate(model)
         if model.latex:
-            from derive.report.maths.names import chosen_names
-
             chosen_names(model)
         self._pickled, self._claims = pickle.dumps(model), all_claims(model)
         self._examples = [

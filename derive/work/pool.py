@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from derive.model.errors import InputError
 from derive.work.process import Task, Worker, borrowed_worker
+lazy from derive.work.cluster import ClusterPool
 
 DEFAULT_SECONDS = 10.0
 PATIENCE_SECONDS = 60.0
@@ -59,8 +60,6 @@ def open_pool(settings: Settings) -> Iterator[Pool]:
     if settings.scheduler is None:
         pool: Pool = LocalPool(settings)
     else:
-        from derive.work.cluster import ClusterPool
-
         pool = ClusterPool(settings)
     try:
         yield pool
@@ -68,15 +67,11 @@ def open_pool(settings: Settings) -> Iterator[Pool]:
         pool.close()
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class LocalPool:
     """Earlier models go first, so each is finished and written while later ones wait."""
 
     def __init__(self, settings: Settings) -> None:
-        self._jobs, self._watch = settings.jobs or _cores(), settings.watch
+        self._jobs, self._watch = settings.jobs or os.process_cpu_count() or 1, settings.watch
         self._folder, self._closed, self._tickets = os.getcwd(), Event(), count()
         self._ranks: dict[bytes, int] = {}
         self._queue: PriorityQueue[tuple[int, int, Any]] = PriorityQueue()

@@ -1,32 +1,31 @@
-"""What workers do to a model. Each task imports its own part of the engine, so the caller need not."""
+"""What workers do to a model. Imports are lazy, so the caller can name a task without loading it."""
 
 from dataclasses import replace
 from functools import cache
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from derive.calculus.calculus import calculus_of
 from derive.kernel.certificate import dumps
 from derive.kernel.context import Invalid
 from derive.model.errors import MAX_WRITTEN_NODES, InputError
-
-if TYPE_CHECKING:
-    from derive.examples.results import ExampleResult
-    from derive.kernel.claims import Evidence
-    from derive.model.expr import Expr
-    from derive.model.model import Claim, Model
-    from derive.prove.verdict import Verdict
+lazy from derive.calculus.simplify import simplified
+lazy from derive.examples import replay
+lazy from derive.examples.results import ExampleResult
+lazy from derive.generate import source
+lazy from derive.kernel.claims import Evidence
+lazy from derive.model.expr import Expr
+lazy from derive.model.model import Claim, Model
+lazy from derive.prove import driver
+lazy from derive.prove.verdict import Verdict
+lazy from derive.report.latex import document
+lazy from derive.report.results import ModelReport
 
 
 def decide(model: Model, claim: Claim, timeout: float) -> Verdict:
-    from derive.prove import driver
-
     return driver.decide(model, claim, timeout)
 
 
 def replay_evidence(model: Model, claim: Claim, evidence: Evidence) -> Verdict | None:
-    from derive.prove import driver
-
     started = monotonic()
     try:
         verdict = driver.verdict_from(model, claim, evidence)
@@ -36,14 +35,11 @@ def replay_evidence(model: Model, claim: Claim, evidence: Evidence) -> Verdict |
 
 
 def replay_example(model: Model, position: int, backend: str) -> ExampleResult:
-    from derive.examples import replay
-
     return replay.replay_example(model, model.examples[position], backend)
 
 
 def derive(model: Model, expr: Expr, unfold: bool, is_plain: bool) -> Expr:
     """Simplified; with `is_plain`, no `change` or `grad` is left standing as a name for its value."""
-    from derive.calculus.simplify import simplified
 
     @cache
     def written_size(node: Expr) -> int:
@@ -58,8 +54,6 @@ def derive(model: Model, expr: Expr, unfold: bool, is_plain: bool) -> Expr:
 
 
 def write_code(model: Model, backend: str) -> str:
-    from derive.generate import source
-
     return source(model, backend)
 
 
@@ -67,8 +61,5 @@ def write_proofs(
     model: Model, claims: tuple[Verdict, ...], examples: tuple[ExampleResult, ...], fragment: bool
 ) -> tuple[str, str]:
     """The LaTeX document and the certificate."""
-    from derive.report.latex import document
-    from derive.report.results import ModelReport
-
     certificate = dumps(model, [(verdict.id, verdict.verdict, verdict.evidence) for verdict in claims])
     return document(ModelReport(model, claims, examples), fragment), certificate

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from derive.calculus.poly import Poly
 from derive.kernel import steps as s
@@ -28,9 +27,7 @@ from derive.prove.analysis.terms import (
 )
 from derive.prove.polynomial import combine
 from derive.prove.search import Search
-
-if TYPE_CHECKING:
-    from derive.prove.analysis.samples import Samples
+lazy from derive.prove.analysis.samples import Samples
 
 _SHORTEST = 0.8  # seconds
 
@@ -70,8 +67,6 @@ class Inequality:
 
     @cached_property
     def samples(self) -> Samples:
-        from derive.prove.analysis.samples import Samples
-
         return Samples.meeting(self.variables, tuple(self.facts))
 
     @cached_property

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from derive.kernel.context import Invalid
 from derive.model import expr as e
 from derive.model.errors import TooLarge
@@ -9,14 +11,11 @@ from derive.model.model import Claim, Model
 from derive.model.text import text
 from derive.prove.budget import Budget
 from derive.prove.verdict import Verdict
+lazy from derive.prove.driver import settle
+lazy from derive.prove.ranges.search import Search
 
 
 def decide_range(model: Model, claim: Claim, budget: Budget) -> Verdict:
-    import numpy as np
-
-    from derive.prove.driver import settle
-    from derive.prove.ranges.search import Search
-
     try:
         with np.errstate(all="ignore"):
             search = Search(model, claim)

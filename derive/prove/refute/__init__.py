@@ -26,6 +26,7 @@ from derive.prove.refute.problem import Problem
 from derive.prove.refute.sampling import sampled_points
 from derive.prove.refute.shrinking import awkwardness, shrunk
 from derive.prove.refute.trajectories import long_runs
+lazy from derive.prove.refute.numerical import descended_points
 
 Candidates = Iterator[tuple[Problem, list[Exact]]]
 
@@ -131,8 +132,6 @@ class _Search:
                 points = islice(sampled_points(problem, work, seed), _REFUSALS_PER_PLAN)
                 yield from ((problem, point) for point in points)
         if effort:
-            from derive.prove.refute.numerical import descended_points
-
             yield from descended_points(self.problems, self.budget)
 
 

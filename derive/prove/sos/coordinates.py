@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat, fmpz
+lazy import numpy as np
 
 from derive.prove.sos import monomials
 from derive.prove.sos.certificate import Combination, Fact, Term
@@ -144,8 +145,6 @@ def _height(facts: Sequence[Fact]) -> float:
 
 def _fit(facts: Sequence[Fact], measures: list[list[float]]) -> list[list[float]]:
     """For each measure of the coefficients, the slopes per variable that best explain it within each fact."""
-    import numpy as np
-
     count = facts[0].ring.nvars()
     tables = [np.array([list(m.to_bytes(count, "little")) for m in fact.terms], float) for fact in facts]
     centred = np.vstack([table - table.mean(axis=0) for table in tables])

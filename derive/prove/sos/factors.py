@@ -1,7 +1,6 @@
 """Steps that use the shape of a polynomial: its factors, and completing a square in one variable."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -16,9 +15,7 @@ from derive.prove.sos.certificate import (
     with_lemmas,
 )
 from derive.prove.sos.monomials import Poly
-
-if TYPE_CHECKING:
-    from derive.prove.sos.search import Search
+lazy from derive.prove.sos.search import Search
 
 _MAX_TERMS = 400
 

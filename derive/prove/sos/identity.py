@@ -1,7 +1,6 @@
 """One semidefinite search for an identity among given products of facts."""
 
 import math
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -11,9 +10,8 @@ from derive.prove.sos.monomials import ONE, Ring, Sparse
 from derive.prove.sos.products import Generator
 from derive.prove.sos.program import Form, Program
 from derive.prove.sos.system import System, assemble
-
-if TYPE_CHECKING:
-    from derive.prove.sos.rounding import Solution
+lazy from derive.prove.sos.exact import solve_exactly, thinner_bases
+lazy from derive.prove.sos.rounding import Solution
 
 Layout = list[tuple[Generator, list[int]]]
 """Each generator with a basis: of a sum of squares, or for an equation of a free multiplier."""
@@ -49,8 +47,6 @@ class Relaxation:
         system = assemble(program, program.bases)
         if system.cost > max_cost or not any(system.bases[block] for block in program.normalised):
             return None
-        from derive.prove.sos.exact import solve_exactly
-
         solution = solve_exactly(program, deadline, system)
         identity = self._identity(solution) if solution else None
         if solution and identity and identity.strict and system.cost < _SHORTENING_COST:
@@ -59,7 +55,6 @@ class Relaxation:
 
     def _shorten(self, identity: Combination, system: System, deadline: float) -> Combination:
         """The first solution has the greatest rank, so it uses all it can. Look for one that uses less."""
-        from derive.prove.sos.exact import solve_exactly, thinner_bases
 
         def attempt(bases: list[list[Sparse]]) -> None:
             nonlocal identity, system

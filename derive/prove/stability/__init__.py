@@ -3,6 +3,8 @@
 from dataclasses import replace
 from math import inf, prod
 
+import numpy as np
+
 from derive.kernel.context import Invalid
 from derive.kernel.dynamics import Dynamics
 from derive.model import expr as e
@@ -10,14 +12,11 @@ from derive.model.errors import TooLarge
 from derive.model.model import Claim, Model
 from derive.prove.budget import Budget
 from derive.prove.verdict import Verdict
+lazy from derive.prove.driver import settle
+lazy from derive.prove.stability.search import Search
 
 
 def decide_stable(model: Model, claim: Claim, budget: Budget) -> Verdict:
-    import numpy as np
-
-    from derive.prove.driver import settle
-    from derive.prove.stability.search import Search
-
     try:
         system = Dynamics(model, claim)
         if reason := _out_of_reach(system):
@@ -75,8 +74,6 @@ def _out_of_reach(system: Dynamics) -> str | None:
 
 def _failure(system: Dynamics, claim: Claim, budget: Budget) -> str | None:
     """An exact point at which the V supplied has the wrong sign."""
-    from derive.prove.driver import settle
-
     function, region = claim.lyapunov or e.ZERO, () if isinstance(claim.within, str) else claim.within
     away = [*system.givens, *region, e.compare(system.distance, ">")]
     conditions = {

@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement
 
+lazy import sympy
+
 from derive.calculus.poly import Poly, monomial_expr
 from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import substitute
 from derive.prove.stability.system import System
+lazy from derive.model.errors import InputError
+lazy from derive.model.load import parse_expression
+lazy from derive.model.symbolic import to_sympy
 
 MAX_TERMS = 130
 MAX_DEGREE = 8
@@ -59,12 +64,6 @@ def _flattened(system: System, expr: e.Expr) -> e.Expr:
 
 
 def _antiderivative(system: System, part: e.Expr, u: e.Var) -> e.Expr | None:
-    import sympy
-
-    from derive.model.errors import InputError
-    from derive.model.load import parse_expression
-    from derive.model.symbolic import to_sympy
-
     converted = to_sympy(part, system.model, evaluate=True)
     (symbol,) = converted.free_symbols
     found = sympy.integrate(converted, symbol, manual=not converted.is_rational_function())
