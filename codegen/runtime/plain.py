@@ -76,7 +76,7 @@ def _to_reals(name: str, real: Any, dtype: Any, shape: Any) -> Callable[[Any], A
     def from_objects(array: Any) -> Any:
         try:
             return np.array([float(entry) for entry in array.flat], real).reshape(shape)[()]
-        except TypeError, ValueError:
+        except (TypeError, ValueError):
             raise TypeError(f"{name} must hold real numbers") from None
 
     return from_objects if dtype.kind == "O" else (lambda array: array[()]) if dtype == real else real
