@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from codegen import ir
 from codegen.ir import Let, Node, Routine
@@ -15,6 +16,8 @@ WORDS = {
     "solve": "solved",
 }
 LONGEST_HINT = 20
+
+type Order = tuple[ir.Index, ...]
 
 
 def regroup(node: Node) -> Node:
@@ -116,15 +119,15 @@ def share(
     def is_steady(node: Node) -> bool:
         return moving is not None and moving.isdisjoint(node.names)
 
-    def inside(node: Node) -> Node:
-        return ir.rebuilt(node, (visit(arg, node) for arg in node.args))
+    def inside(node: Node, wanted: Order) -> Node:
+        return ir.rebuilt(node, (visit(arg, wanted, node) for arg in node.args))
 
     def name(node: Node, let: Let) -> None:
         lets.append(let)
         if node.axes == set(let.axes) and node.op not in ir.LEAVES:
             known.setdefault(node.pattern, (let.name, [node.free.index(axis) for axis in let.axes]))
 
-    def visit(node: Node, parent: Node | None = None) -> Node:
+    def visit(node: Node, wanted: Order, parent: Node | None = None) -> Node:
         if node.op in ir.LEAVES and not apart(node, parent):
             return node
         if node.op in ir.LEAVES:
@@ -134,14 +137,17 @@ def share(
             hoisted = is_steady(node) and not (parent and is_steady(parent))
             repeated = counts[node.pattern] > 1
             if not (apart(node, parent) or (_can_stand_alone(node) and (hoisted or repeated))):
-                return inside(node)
-            name(node, Let(ir.temporary(describe(node)), ir.stored_order(node), inside(node)))
+                return inside(node, wanted)
+            # A product of matrices can be made either way round, so it is laid out as its reader is.
+            is_free = node.op == "dot" and node.axes == set(wanted)
+            axes = wanted if is_free else ir.stored_order(node)
+            name(node, Let(ir.temporary(describe(node)), axes, inside(node, axes)))
         label, places = known[node.pattern]
         return ir.ref(label, *(ir.at(node.free[place]) for place in places))
 
     for let in routine.lets:
         # A value that lacks some of its axes is broadcast, so it is no stand-in for the bare expression.
         bare = let.value.pattern in known or let.value.axes != set(let.axes)
-        name(let.value, Let(let.name, let.axes, visit(let.value) if bare else inside(let.value)))
-    stores = tuple(store.map(visit) for store in routine.stores)
+        name(let.value, Let(let.name, let.axes, (visit if bare else inside)(let.value, let.axes)))
+    stores = tuple(store.map(partial(visit, wanted=store.target.free)) for store in routine.stores)
     return Routine(tuple(lets), stores)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from codegen.runtime.kernels import _inline, _routine
-from codegen.runtime.lanes import _LANES, _fetch, _like, _load, _store, _transposed
+from codegen.runtime.lanes import _LANES, _WIDE, _fetch, _like, _load, _store, _transposed
 from codegen.runtime.products import _vector_matrix
 
 
@@ -34,6 +34,21 @@ def _put(out: Any, i: int, j: int, lanes: Any, adds: bool) -> None:
         _store(out, (i + row, j), _fetch(out, (i + row, j)) + lanes[row] if adds else lanes[row])
 
 
+@_inline
+def _tile(a: Any, rows: int, i: int, start: int, depth: int, panel: Any) -> Any:
+    """Four rows of `a` times each half of the panel. A half that the caller drops is never computed."""
+    p, q = np.uintp(i), np.uintp(min(i + 1, rows - 1))
+    r, s = np.uintp(min(i + 2, rows - 1)), np.uintp(min(i + 3, rows - 1))
+    p0 = p1 = q0 = q1 = r0 = r1 = s0 = s1 = _like(panel, 0.0)
+    for k in range(depth):
+        left, right, at = _fetch(panel, (k, 0)), _fetch(panel, (k, _LANES)), np.uintp(start + k)
+        p0, p1 = p0 + a[p, at] * left, p1 + a[p, at] * right
+        q0, q1 = q0 + a[q, at] * left, q1 + a[q, at] * right
+        r0, r1 = r0 + a[r, at] * left, r1 + a[r, at] * right
+        s0, s1 = s0 + a[s, at] * left, s1 + a[s, at] * right
+    return (p0, q0, r0, s0), (p1, q1, r1, s1)
+
+
 @_routine
 def _gemm(panel: Any, out: Any, a: Any, b: Any, turned: bool, sizes: Any, adds: bool) -> None:
     """Sets `out` to `a @ b`, or `a @ b.T` if turned, or adds to it. Sizes: rows, inner, columns."""
@@ -43,18 +58,15 @@ def _gemm(panel: Any, out: Any, a: Any, b: Any, turned: bool, sizes: Any, adds: 
         for j in range(0, columns, 2 * _LANES):
             _pack(panel, b, turned, start, depth, j, columns)
             for i in range(0, rows, 4):
-                p, q = np.uintp(i), np.uintp(min(i + 1, rows - 1))
-                r, s = np.uintp(min(i + 2, rows - 1)), np.uintp(min(i + 3, rows - 1))
-                p0 = p1 = q0 = q1 = r0 = r1 = s0 = s1 = _like(out, 0.0)
-                for k in range(depth):
-                    left, right, at = _fetch(panel, (k, 0)), _fetch(panel, (k, _LANES)), np.uintp(start + k)
-                    p0, p1 = p0 + a[p, at] * left, p1 + a[p, at] * right
-                    q0, q1 = q0 + a[q, at] * left, q1 + a[q, at] * right
-                    r0, r1 = r0 + a[r, at] * left, r1 + a[r, at] * right
-                    s0, s1 = s0 + a[s, at] * left, s1 + a[s, at] * right
-                _put(out, i, j, (p0, q0, r0, s0), adds or start > 0)
+                if _WIDE:
+                    left, right = _tile(a, rows, i, start, depth, panel)
+                else:
+                    left = right = _tile(a, rows, i, start, depth, panel)[0]
+                _put(out, i, j, left, adds or start > 0)
                 if j + _LANES < columns:
-                    _put(out, i, j + _LANES, (p1, q1, r1, s1), adds or start > 0)
+                    if not _WIDE:
+                        right = _tile(a, rows, i, start, depth, panel)[1]
+                    _put(out, i, j + _LANES, right, adds or start > 0)
 
 
 @_inline

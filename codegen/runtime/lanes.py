@@ -10,9 +10,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _LANES = 8
+
+# With AVX-512 a register holds all the lanes, and masks are free. Other processors need smaller tiles.
+_WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1]
 
 
 def _primitive(function: Any) -> Any:

@@ -55,8 +55,10 @@ def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -
         q, q_moved = _piece(matrix, i + 1, j, width, left, part, min(i + 1, rows - 1))
         r, r_moved = _piece(matrix, i + 2, j, width, left, part, min(i + 2, rows - 1))
         s, s_moved = _piece(matrix, i + 3, j, width, left, part, min(i + 3, rows - 1))
-        a, b = a + _first(width - j, p * lanes), b + _first(width - j, q * lanes)
-        c, d = c + _first(width - j, r * lanes), d + _first(width - j, s * lanes)
+        if width - j < _LANES:
+            p, q, r, s = _first(width - j, p), _first(width - j, q), _first(width - j, r), _first(width - j, s)
+            lanes = _first(width - j, lanes)
+        a, b, c, d = a + p * lanes, b + q * lanes, c + r * lanes, d + s * lanes
         moved |= p_moved | q_moved & (i + 1 < rows) | r_moved & (i + 2 < rows) | s_moved & (i + 3 < rows)
     return (a, b, c, d), moved
 
