@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from codegen.runtime.kernels import _inline, _routine
-from codegen.runtime.lanes import _LANES, _WIDE, _fetch, _like, _load, _store, _transposed
-from codegen.runtime.products import _vector_matrix
+from codegen.runtime.lanes import _LANES, _WIDE, _fetch, _like, _load, _store
+from codegen.runtime.products import _turned_square, _vector_matrix
 
 
 @_inline
@@ -17,13 +17,8 @@ def _pack(panel: Any, b: Any, turned: bool, start: int, depth: int, j: int, colu
             for k in range(depth):
                 _store(panel, (k, half), _load(b, (start + k, j + half)))
             continue
-        i, last = j + half, columns - 1
         for k in range(start, start + depth, _LANES):
-            upper = _load(b, (i, k)), _load(b, (min(i + 1, last), k))
-            upper_2 = _load(b, (min(i + 2, last), k)), _load(b, (min(i + 3, last), k))
-            lower = _load(b, (min(i + 4, last), k)), _load(b, (min(i + 5, last), k))
-            lower_2 = _load(b, (min(i + 6, last), k)), _load(b, (min(i + 7, last), k))
-            square = _transposed(upper + upper_2 + lower + lower_2)
+            square = _turned_square(b, j + half, k, columns)
             for row in range(_LANES):
                 _store(panel, (k - start + row, half), square[row])
 

@@ -11,6 +11,7 @@ from numba import njit
 
 from codegen.runtime.lanes import (
     _LANES,
+    _abs,
     _any,
     _as_exponent,
     _double,
@@ -89,11 +90,6 @@ def _max(a: Any, b: Any) -> Any:
 @_inline
 def _min(a: Any, b: Any) -> Any:
     return _where(a > b, b, a)
-
-
-@_inline
-def _abs(x: Any) -> Any:
-    return _max(x, -x)
 
 
 @_inline

@@ -106,6 +106,22 @@ def _mask(context: Any, builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", counts.type(list(range(_LANES))), counts)
 
 
+def _unless_full(builder: Any, count: Any, full: Any, partial: Any) -> Any:
+    """What `partial` emits, unless `count` covers all lanes and masks are dear: then what `full` does."""
+    if _WIDE:
+        return partial()
+    results = []
+    is_full = builder.icmp_signed(">=", count, count.type(_LANES))
+    with builder.if_else(is_full, likely=True) as branches:
+        for branch, emit in zip(branches, (full, partial), strict=True):
+            with branch:
+                results.append((emit(), builder.block))
+    chosen = builder.phi(results[0][0].type)
+    for result in results:
+        chosen.add_incoming(*result)
+    return chosen
+
+
 def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
@@ -124,7 +140,14 @@ def _load(_: Any, array: Any, subscripts: Any) -> Any:
         ahead = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [word(2048)])
         _llvm(builder, "prefetch.p0", ir.VoidType(), ahead, word(0), word(3), word(1))
         name = f"masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
-        return _llvm(builder, name, vector, pointer, word(1), _mask(context, builder, left), vector(None))
+        return _unless_full(
+            builder,
+            left,
+            lambda: builder.load(pointer, typ=vector, align=1),
+            lambda: _llvm(
+                builder, name, vector, pointer, word(1), _mask(context, builder, left), vector(None)
+            ),
+        )
 
     return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
 
@@ -197,16 +220,32 @@ def _first(_: Any, count: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _spread(context, builder, values[1], value, wanted)
-        return builder.select(_mask(context, builder, values[0]), lanes, lanes.type(None))
+        return _unless_full(
+            builder,
+            values[0],
+            lambda: lanes,
+            lambda: builder.select(_mask(context, builder, values[0]), lanes, lanes.type(None)),
+        )
 
     return wanted(types.int64, value), emit
 
 
+def _instruction(function: str, value: Any) -> Any:
+    wanted = value if isinstance(value, _Lanes) else types.float64
+    kind = f"v{_LANES}f{value.dtype.bitwidth}" if isinstance(value, _Lanes) else "f64"
+    return wanted(wanted), lambda context, builder, _, v: _llvm(
+        builder, f"{function}.{kind}", v[0].type, v[0]
+    )
+
+
 @_primitive
 def _sqrt(_: Any, value: Any) -> Any:
-    wanted = value if isinstance(value, _Lanes) else types.float64
-    name = f"sqrt.v{_LANES}f{value.dtype.bitwidth}" if isinstance(value, _Lanes) else "sqrt.f64"
-    return wanted(wanted), lambda context, builder, _, v: _llvm(builder, name, v[0].type, v[0])
+    return _instruction("sqrt", value)
+
+
+@_primitive
+def _abs(_: Any, value: Any) -> Any:
+    return _instruction("fabs", value)
 
 
 def _shuffled(builder: Any, a: Any, b: Any, places: list[int]) -> Any:
@@ -236,11 +275,11 @@ def _exchanged(builder: Any, a: Any, b: Any, distance: int) -> list[Any]:
 
 @_primitive
 def _totals(_: Any, rows: Any) -> Any:
-    """From eight sets of lanes, the lanes that hold their eight sums."""
+    """Four sets of lanes to the sums of their halves; two of those to the sums of all eight sets."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         parts = cgutils.unpack_tuple(builder, values[0])
-        for distance in (1, 2, 4):
+        for distance in (1, 2) if len(parts) == 4 else (4,):
             pairs = zip(parts[::2], parts[1::2], strict=True)
             parts = [builder.fadd(*_exchanged(builder, a, b, distance)) for a, b in pairs]
         return parts[0]

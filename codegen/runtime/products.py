@@ -4,8 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from codegen.runtime.kernels import _abs, _inline, _kernel, _max, _update
-from codegen.runtime.lanes import _LANES, _fetch, _first, _like, _load, _store, _total, _totals, _transposed
+from codegen.runtime.kernels import _inline, _kernel, _max, _update
+from codegen.runtime.lanes import (
+    _LANES,
+    _WIDE,
+    _abs,
+    _any,
+    _fetch,
+    _first,
+    _like,
+    _load,
+    _store,
+    _total,
+    _totals,
+    _transposed,
+)
 
 
 @_inline
@@ -36,7 +49,10 @@ def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: An
         r, r_moved = _piece(matrix, i + 2, j, shape[1], left, part, i + 2)
         s, s_moved = _piece(matrix, i + 3, j, shape[1], left, part, i + 3)
         a, b = a + x[np.uintp(i)] * p, b + x[np.uintp(i + 1)] * q
-        c, d = c + x[np.uintp(i + 2)] * r, d + x[np.uintp(i + 3)] * s
+        if _WIDE or left is None:
+            c, d = c + x[np.uintp(i + 2)] * r, d + x[np.uintp(i + 3)] * s
+        else:  # two sums keep up with the stores, and four would not fit in the registers
+            a, b = a + x[np.uintp(i + 2)] * r, b + x[np.uintp(i + 3)] * s
         moved |= p_moved | q_moved | r_moved | s_moved
     a = (a + b) + (c + d)
     for i in range(shape[0] & -4, shape[0]):
@@ -46,21 +62,30 @@ def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: An
 
 
 @_inline
+def _four_products(x: Any, matrix: Any, shape: Any, i: int, j: int, left: Any, right: Any) -> Any:
+    lanes, part, (rows, width) = _vector(x, j), _vector(right, j), shape
+    p, p_moved = _piece(matrix, i, j, width, left, part, i)
+    q, q_moved = _piece(matrix, i + 1, j, width, left, part, min(i + 1, rows - 1))
+    r, r_moved = _piece(matrix, i + 2, j, width, left, part, min(i + 2, rows - 1))
+    s, s_moved = _piece(matrix, i + 3, j, width, left, part, min(i + 3, rows - 1))
+    moved = p_moved | q_moved & (i + 1 < rows) | r_moved & (i + 2 < rows) | s_moved & (i + 3 < rows)
+    return p * lanes, q * lanes, r * lanes, s * lanes, moved
+
+
+@_inline
 def _four_rows(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: Any) -> Any:
+    """The last lanes of the rows are taken apart, so that the loop over the others needs no mask."""
     a = b = c = d = _like(matrix, 0.0)
-    moved, (rows, width) = False, shape
-    for j in range(0, width if i < rows else 0, _LANES):
-        lanes, part = _vector(x, j), _vector(right, j)
-        p, p_moved = _piece(matrix, i, j, width, left, part, i)
-        q, q_moved = _piece(matrix, i + 1, j, width, left, part, min(i + 1, rows - 1))
-        r, r_moved = _piece(matrix, i + 2, j, width, left, part, min(i + 2, rows - 1))
-        s, s_moved = _piece(matrix, i + 3, j, width, left, part, min(i + 3, rows - 1))
-        if width - j < _LANES:
-            p, q, r, s = _first(width - j, p), _first(width - j, q), _first(width - j, r), _first(width - j, s)
-            lanes = _first(width - j, lanes)
-        a, b, c, d = a + p * lanes, b + q * lanes, c + r * lanes, d + s * lanes
-        moved |= p_moved | q_moved & (i + 1 < rows) | r_moved & (i + 2 < rows) | s_moved & (i + 3 < rows)
-    return (a, b, c, d), moved
+    if i >= shape[0]:
+        return a, False
+    moved, last = False, (shape[1] - 1) & -_LANES
+    for j in range(0, last, _LANES):
+        p, q, r, s, changed = _four_products(x, matrix, shape, i, j, left, right)
+        a, b, c, d, moved = a + p, b + q, c + r, d + s, moved | changed
+    p, q, r, s, changed = _four_products(x, matrix, shape, i, last, left, right)
+    count = shape[1] - last
+    sums = a + _first(count, p), b + _first(count, q), c + _first(count, r), d + _first(count, s)
+    return _totals(sums), moved | changed
 
 
 @_inline
@@ -74,7 +99,7 @@ def _matrix_vector(x: Any, matrix: Any, shape: Any, i: int, left: Any, right: An
         return x[0] * _transposed(first + middle + last)[0], False
     upper, upper_moved = _four_rows(x, matrix, shape, i, left, right)
     lower, lower_moved = _four_rows(x, matrix, shape, i + 4, left, right)
-    return _totals(upper + lower), upper_moved | lower_moved
+    return _totals((upper, lower)), upper_moved | lower_moved
 
 
 @_inline
@@ -88,15 +113,27 @@ def _add_row(field: Any, row: Any, scale: float) -> float:
     return _abs(scale) * _total(mass)
 
 
+@_inline
+def _turned_square(matrix: Any, i: int, j: int, rows: int) -> Any:
+    """The columns of the square that starts at (i, j). The last of `rows` stands in for any beyond it."""
+    last = rows - 1
+    upper = _load(matrix, (i, j)), _load(matrix, (min(i + 1, last), j))
+    upper_2 = _load(matrix, (min(i + 2, last), j)), _load(matrix, (min(i + 3, last), j))
+    lower = _load(matrix, (min(i + 4, last), j)), _load(matrix, (min(i + 5, last), j))
+    lower_2 = _load(matrix, (min(i + 6, last), j)), _load(matrix, (min(i + 7, last), j))
+    return _transposed(upper + upper_2 + lower + lower_2)
+
+
 @_kernel
 def _looks_symmetric(matrix: Any) -> bool:
     """Compares the first columns with the first rows: all of them, up to 128 by 128."""
-    columns = max(8, 128 * 128 // len(matrix))
-    same = True
-    for i in range(len(matrix)):
-        for j in range(min(i, columns)):
-            same &= matrix[i, j] == matrix[j, i]
-    return same
+    size, differs = len(matrix), False
+    for i in range(0, min(size, max(_LANES, 128 * 128 // size)), _LANES):
+        for j in range(i, size, _LANES):
+            columns = _turned_square(matrix, j, i, size)
+            for row in range(min(_LANES, size - i)):
+                differs |= _any(size - j, columns[row] != _load(matrix, (i + row, j)))
+    return not differs
 
 
 @_inline
@@ -115,20 +152,18 @@ def _start_field(field: Any, columns: Any, mirrored: bool, v: Any) -> float:
 def _start_mirrored(field: Any, matrix: Any, v: Any) -> float:
     """Reads only the upper half of a symmetric matrix. The padding of `v` must still be 0."""
     size, weight, largest = len(matrix), 0.0, _like(field, 0.0)
-    for i in range(0, size, 4):
-        own, last = i & -_LANES, size - 1
-        a = b = c = d = _like(field, 0.0)
+    for i in range(0, size, 2):
+        own, below, first, second = i & -_LANES, min(i + 1, size - 1), v[i], v[i + 1]
+        a = b = _like(field, 0.0)
         for j in range(own, size, _LANES):
-            p, q = _load(matrix, (i, j)), _load(matrix, (min(i + 1, last), j))
-            r, s = _load(matrix, (min(i + 2, last), j)), _load(matrix, (min(i + 3, last), j))
-            _store(field, (j,), _fetch(field, (j,)) + (v[i] * p + v[i + 1] * q + v[i + 2] * r + v[i + 3] * s))
-            largest = _max(largest, _abs(p) + _abs(q) + _abs(r) + _abs(s))
-            lanes = _first(_LANES if j > own else 0, _fetch(v, (j,)))
-            a, b, c, d = a + p * lanes, b + q * lanes, c + r * lanes, d + s * lanes
-        totals = _total(a), _total(b), _total(c), _total(d)
-        for row in range(4):
-            field[i + row] += totals[row]
-            weight += _abs(v[i + row])
+            p, q = _load(matrix, (i, j)), _load(matrix, (below, j))
+            _store(field, (j,), _fetch(field, (j,)) + first * p + second * q)
+            largest = _max(largest, _abs(p) + _abs(q))
+            if j > own:
+                a, b = a + p * _fetch(v, (j,)), b + q * _fetch(v, (j,))
+        field[i] += _total(a)
+        field[i + 1] += _total(b)
+        weight += _abs(first) + _abs(second)
     return weight * _total(largest)
 
 
