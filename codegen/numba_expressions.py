@@ -63,7 +63,8 @@ class EntryPrinter:
                 sign.join([each.at(Level.UNARY) for each in operands] + ["True"] * (op == "not")), Level.BITS
             )
         if op == "where":
-            return self.helper("where", *operands) if self.lane in node.axes else text.choice(*operands)
+            is_branchless = self.lane in node.axes or self._is_at_hand(node)
+            return self.helper("where", *operands) if is_branchless else text.choice(*operands)
         if op == "pow":
             return self._power(node, *operands)
         if op == "relu":
@@ -73,6 +74,12 @@ class EntryPrinter:
             if op in HELPERS
             else call(f"{self.scope.own('np')}.{UFUNCS[op]}", *operands)
         )
+
+    def _is_at_hand(self, node: Node) -> bool:
+        """Whether it only chooses among numbers that are there already. A wrongly guessed branch would cost more."""
+        if node.op == "where":
+            return all(map(self._is_at_hand, node.args[1:]))
+        return node.op == "number" or (node.op == "ref" and node.data not in self.booleans)
 
     def _power(self, node: Node, base: Code, exponent: Code) -> Code:
         value = node.args[1].data if node.args[1].op == "number" else None

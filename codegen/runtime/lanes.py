@@ -7,16 +7,17 @@ these lanes to whatever vector registers the processor has.
 import operator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _LANES = 8
 
 # With AVX-512 a register holds all the lanes, and masks are free. Other processors need smaller tiles.
-_WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1]
+_WIDE = binding.get_process_triple().startswith("x86") and binding.get_host_cpu_features().get(
+    "avx512f", False
+)
 
 
 def _primitive(function: Any) -> Any:
@@ -128,7 +129,19 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 @_primitive
-def _load(_: Any, array: Any, subscripts: Any) -> Any:
+def _prefetch(_: Any, array: Any, subscripts: Any, ahead: Any) -> Any:
+    """Asks for the memory `ahead` bytes past an entry. That need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entry, word = _address(context, builder, signature, values)[0], ir.IntType(32)
+        place = builder.gep(builder.bitcast(entry, cgutils.voidptr_t), [values[2]])
+        _llvm(builder, "prefetch.p0", ir.VoidType(), place, word(0), word(3), word(1))
+
+    return types.void(array, types.UniTuple(types.int64, array.ndim), types.int64), emit
+
+
+@_primitive
+def _read(_: Any, array: Any, subscripts: Any) -> Any:
     """Entries along the last axis of a contiguous array; 0 beyond its end. Of no array, None."""
     if array == types.none:
         return types.none(array, subscripts), lambda context, *_: context.get_dummy_value()
@@ -136,9 +149,6 @@ def _load(_: Any, array: Any, subscripts: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _address(context, builder, signature, values)
         vector, word = context.get_value_type(signature.return_type), ir.IntType(32)
-        # Some processors do not read ahead of masked loads by themselves.
-        ahead = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [word(2048)])
-        _llvm(builder, "prefetch.p0", ir.VoidType(), ahead, word(0), word(3), word(1))
         name = f"masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
         return _unless_full(
             builder,
@@ -154,7 +164,7 @@ def _load(_: Any, array: Any, subscripts: Any) -> Any:
 
 @_primitive
 def _fetch(_: Any, array: Any, subscripts: Any) -> Any:
-    """As `_load`, from an array made by `_rooms`: lanes beyond the last entry hold anything."""
+    """As `_read`, from an array made by `_rooms`: lanes beyond the last entry hold anything."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _address(context, builder, signature, values)[0]

@@ -13,7 +13,8 @@ from codegen.runtime.lanes import (
     _fetch,
     _first,
     _like,
-    _load,
+    _prefetch,
+    _read,
     _store,
     _total,
     _totals,
@@ -26,7 +27,7 @@ def _vector(x: Any, j: int) -> Any:
     """Lanes of a vector, without a mask if possible: a masked load of what was just stored can stall."""
     if x is not None and j + _LANES <= len(x):
         return _fetch(x, (j,))
-    return _load(x, (j,))
+    return _read(x, (j,))
 
 
 @_inline
@@ -107,7 +108,8 @@ def _add_row(field: Any, row: Any, scale: float) -> float:
     """Adds `scale * row` to the field. Returns a bound on the size of what was added to any entry."""
     mass = _like(field, 0.0)
     for j in range(0, len(row), _LANES):
-        lanes = _load(row, (j,))
+        _prefetch(row, (min(j + 32 * _LANES, len(row) - 1),), 0)
+        lanes = _read(row, (j,))
         _store(field, (j,), _fetch(field, (j,)) + scale * lanes)
         mass = _max(mass, _abs(lanes))
     return _abs(scale) * _total(mass)
@@ -117,22 +119,23 @@ def _add_row(field: Any, row: Any, scale: float) -> float:
 def _turned_square(matrix: Any, i: int, j: int, rows: int) -> Any:
     """The columns of the square that starts at (i, j). The last of `rows` stands in for any beyond it."""
     last = rows - 1
-    upper = _load(matrix, (i, j)), _load(matrix, (min(i + 1, last), j))
-    upper_2 = _load(matrix, (min(i + 2, last), j)), _load(matrix, (min(i + 3, last), j))
-    lower = _load(matrix, (min(i + 4, last), j)), _load(matrix, (min(i + 5, last), j))
-    lower_2 = _load(matrix, (min(i + 6, last), j)), _load(matrix, (min(i + 7, last), j))
+    upper = _read(matrix, (i, j)), _read(matrix, (min(i + 1, last), j))
+    upper_2 = _read(matrix, (min(i + 2, last), j)), _read(matrix, (min(i + 3, last), j))
+    lower = _read(matrix, (min(i + 4, last), j)), _read(matrix, (min(i + 5, last), j))
+    lower_2 = _read(matrix, (min(i + 6, last), j)), _read(matrix, (min(i + 7, last), j))
     return _transposed(upper + upper_2 + lower + lower_2)
 
 
 @_kernel
 def _looks_symmetric(matrix: Any) -> bool:
     """Compares the first columns with the first rows: all of them, up to 128 by 128."""
+    # numba renews its cache only when this file changes, so call no compiled function of another file.
     size, differs = len(matrix), False
     for i in range(0, min(size, max(_LANES, 128 * 128 // size)), _LANES):
         for j in range(i, size, _LANES):
             columns = _turned_square(matrix, j, i, size)
             for row in range(min(_LANES, size - i)):
-                differs |= _any(size - j, columns[row] != _load(matrix, (i + row, j)))
+                differs |= _any(size - j, columns[row] != _read(matrix, (i + row, j)))
     return not differs
 
 
@@ -156,7 +159,9 @@ def _start_mirrored(field: Any, matrix: Any, v: Any) -> float:
         own, below, first, second = i & -_LANES, min(i + 1, size - 1), v[i], v[i + 1]
         a = b = _like(field, 0.0)
         for j in range(own, size, _LANES):
-            p, q = _load(matrix, (i, j)), _load(matrix, (below, j))
+            _prefetch(matrix, (i + 2, j), 0)
+            _prefetch(matrix, (i + 3, j), 0)
+            p, q = _read(matrix, (i, j)), _read(matrix, (below, j))
             _store(field, (j,), _fetch(field, (j,)) + first * p + second * q)
             largest = _max(largest, _abs(p) + _abs(q))
             if j > own:

@@ -1,9 +1,14 @@
 """Each optimisation of compiled loops, at sizes where it applies and where it must not, against numpy."""
 
+import re
+import runpy
+
 import numpy as np
 import pytest
 
 from benchmarks.generated_code.models import HOPFIELD, network
+from codegen.runtime.lanes import _WIDE
+from codegen.runtime.products import _looks_symmetric
 from derive.generate import Generated, source
 from tests.codegen.oracle import Trial, assert_close, model_of
 
@@ -153,3 +158,33 @@ def test_a_matrix_that_breaks_its_declared_symmetry_is_used_as_given():
         Generated(model_of(HOPFIELD), each).call("loop", "train", given) for each in ("numpy", "numba")
     )
     assert np.array_equal(plain.v, fast.v)
+
+
+def test_the_tiles_of_the_other_kind_of_processor_give_the_same_result(tmp_path):
+    model, rng = model_of(network(2)), np.random.default_rng(0)
+    text, count = re.subn(r"(?s)\n_WIDE = .*?\n\n", f"\n_WIDE = {not _WIDE}\n\n", source(model, "numba"))
+    (tmp_path / "other.py").write_text(text, "utf-8")
+    other = runpy.run_path(str(tmp_path / "other.py"))["train_loop"]
+    assert count == 1
+    for inputs, hidden in ((5, 11), (203, 43)):
+        shapes = {
+            "W1": (inputs, hidden),
+            "b1": hidden,
+            "W2": (hidden, 3),
+            "b2": 3,
+            "x": (37, inputs),
+            "d": (37, 3),
+        }
+        given = {name: rng.normal(size=shape) / 4 for name, shape in shapes.items()} | {"eta": 0.1}
+        for found, expected in zip(other(**given), Generated(model).module.train_loop(**given), strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("size", [1, 2, 8, 9, 23])
+def test_any_one_entry_out_of_symmetry_is_seen(size):
+    half = np.random.default_rng(size).normal(size=(size, size))
+    assert _looks_symmetric(half + half.T)
+    for i, j in np.ndindex(size, size):
+        matrix = half + half.T
+        matrix[i, j] += 1
+        assert _looks_symmetric(matrix) == (i == j)
