@@ -33,6 +33,11 @@ class EntryPrinter:
         self.sizes[size] = None
         return self.scope[size]
 
+    def strips(self, matrix: Node, vector: Node) -> str:
+        """The name of a constant matrix, as it is cut up for its product with this vector."""
+        key = ("strips", matrix.data, matrix.args[0] == vector.args[0])
+        return self.scope.spell(key, f"{self.scope[matrix.data]}_strips")
+
     def subscripts(self, entry: Node) -> list[str]:
         return [str(each.data) if each.op == "number" else str(self.code(each)) for each in entry.args]
 

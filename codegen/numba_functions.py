@@ -46,15 +46,21 @@ class KernelWriter(FunctionWriter):
             self, plan.statements, [field.kept] if field else plan.kept + extra, samples | set(plan.rows)
         )
         parts = [
-            schedule(part, kernel.owned, plan.riders)
+            schedule(part, kernel.matrices, plan.riders)
             for part in (stages(routine, field) if field else [plan.statements])
         ]
-        nests = NestWriter(kernel.printer, [nest for part in parts for nest in part], set(self.targets), plan)
+        nests = NestWriter(
+            kernel.printer,
+            kernel.matrices,
+            [nest for part in parts for nest in part],
+            set(self.targets),
+            plan,
+        )
         texts = list(map(nests.nests, parts))
         start, epoch = self._keeping(kernel, field, *texts) if field else ([], texts[0])
         if function.samples:
             start, epoch = self._over_rows(kernel, nests, plan, start, epoch)
-        epoch = [f"{nests.moved} = False", *epoch, *nests.nests(schedule(plan.flush, kernel.owned, {}))]
+        epoch = [f"{nests.moved} = False", *epoch, *nests.nests(schedule(plan.flush, kernel.matrices, {}))]
         epoch += block(f"if until_fixed is not None and not {nests.moved}", kernel.returned(True))
         # None for False makes the choice part of the type, so a loop that does not watch pays nothing for it.
         kernel.arguments |= {"epochs": "epochs", "until_fixed": "True if until_fixed else None"}
@@ -130,7 +136,7 @@ class KernelWriter(FunctionWriter):
         parts, extra = runge_kutta(routine, ir.ref(dt))
         kernel = Kernel(self, parts[0], extra, set())
         kernel.arguments["steps"] = "steps"
-        scheduled = [nest for part in parts for nest in schedule(part, kernel.owned, {})]
-        nests = NestWriter(kernel.printer, scheduled, set(), Carried([]))
+        scheduled = [nest for part in parts for nest in schedule(part, kernel.matrices, {})]
+        nests = NestWriter(kernel.printer, kernel.matrices, scheduled, set(), Carried([]))
         body = self._times(self.counter, "steps", nests.nests(scheduled))
         return lines + kernel.finish(nests, body + kernel.returned(), [])

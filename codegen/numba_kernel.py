@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from codegen import ir
-from codegen.ir import Let
+from codegen.ir import Let, Node
 from codegen.numba_expressions import EntryPrinter
 from codegen.numba_statements import NestWriter
 from codegen.numpy_functions import FunctionWriter, returning, unpacking
@@ -15,8 +15,8 @@ from codegen.text import block, call, tuple_of
 class Kernel:
     """A compiled function under construction.
 
-    It owns, in padded memory, the state, the values that it makes, `extra` ones, and copies of the constant
-    matrices that it multiplies by. All else that the statements read is a parameter, unless it is `local`.
+    It owns, in padded memory, the state, the values that it makes, and `extra` ones. A constant matrix that it
+    multiplies by comes cut into strips. All else that the statements read is a parameter, unless it is `local`.
     """
 
     def __init__(
@@ -34,20 +34,29 @@ class Kernel:
         self._copied: dict[str, Sequence[Size | None]] = {
             name: shape for name, shape in shapes.items() if shape
         }
-        for matrix, _ in filter(None, map(matrix_vector, statements)):
-            if matrix.data not in self.owned | local:
-                self._copied[matrix.data] = [axis.size for axis in matrix.free]
-        self.owned |= set(self._copied)
         self.arguments: dict[str, object] = {}  # each parameter, and what the caller passes for it
+        self.matrices = set(self.owned)  # those that products can be taken of, lanes at a time
         for statement in statements:
-            self._take_inputs(statement, local)
+            operands = matrix_vector(statement)
+            if operands and operands[0].data not in self.owned | local:
+                self._take_strips(*operands)
+                self._take_inputs([operands[1]], local)
+            else:
+                self._take_inputs([written(statement), *statement.reads], local)
 
     def contiguous(self, name: str) -> object:
         return call(self.host.np("ascontiguousarray"), self.scope[name], self.host.real)
 
-    def _take_inputs(self, statement: Statement, local: set[str]) -> None:
+    def _take_strips(self, matrix: Node, vector: Node) -> None:
+        self.matrices.add(matrix.data)
+        oriented = self.scope[matrix.data] + ".T" * (matrix.args[0] != vector.args[0])
+        self.arguments[self.printer.strips(matrix, vector)] = call(
+            self.scope.own("_strips"), oriented, self.host.real
+        )
+
+    def _take_inputs(self, nodes: Sequence[Node], local: set[str]) -> None:
         scope = self.scope
-        for node in ir.walk(written(statement), *statement.reads):
+        for node in ir.walk(*nodes):
             name = node.data if node.op == "ref" else node.data[0] if node.op == "position" else None
             if name is None or name in self.owned or name in local:
                 continue

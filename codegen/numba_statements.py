@@ -28,7 +28,15 @@ class NestWriter:
     A write to a name in `watched` sets the flag `moved` if it changes anything.
     """
 
-    def __init__(self, printer: EntryPrinter, nests: Sequence[Nest], watched: set[str], plan: Carried):
+    def __init__(
+        self,
+        printer: EntryPrinter,
+        matrices: set[str],
+        nests: Sequence[Nest],
+        watched: set[str],
+        plan: Carried,
+    ):
+        self.matrices = matrices
         self.printer, self.scope, self.watched = printer, printer.scope, watched
         self.riders, self.delays = plan.riders, plan.delays
         self.row = self.scope.new("row")
@@ -111,7 +119,7 @@ class NestWriter:
         local = self.scope[let.name]
         if let.name in self.stored:
             local = self.scope.spell(("entry", let.name), f"{local}_{counters[-1]}")
-        if operands := matrix_vector(let, printer.owned):
+        if operands := matrix_vector(let, self.matrices):
             lines = self._product(let, local, *operands)
         elif value.op in ir.REDUCTIONS:
             lines = self._inner_reduction(value, local, counters)
@@ -133,6 +141,13 @@ class NestWriter:
 
     def _product(self, let: Let, local: str, matrix: Node, vector: Node) -> list[str]:
         printer, scope = self.printer, self.scope
+        if matrix.data not in printer.owned:
+            arguments = [
+                scope[vector.data],
+                printer.strips(matrix, vector),
+                printer.size(vector.free[0].size),
+            ]
+            return [f"{local} = {printer.helper('by_strip', *arguments, printer.counters[let.axes[0]])}"]
         helper = "vector_matrix" if matrix.args[0] == vector.args[0] else "matrix_vector"
         shape = tuple_of(printer.size(axis.size) for axis in matrix.free)
         arguments = [scope[vector.data], scope[matrix.data], shape, printer.counters[let.axes[0]]]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from codegen.runtime.kernels import _inline, _kernel, _max, _update
+from codegen.runtime.kernels import _inline, _kernel, _max, _rooms, _update
 from codegen.runtime.lanes import (
     _LANES,
     _WIDE,
@@ -60,6 +60,21 @@ def _vector_matrix(x: Any, matrix: Any, shape: Any, j: int, left: Any, right: An
         p, p_moved = _piece(matrix, i, j, shape[1], left, part, i)
         a, moved = a + x[np.uintp(i)] * p, moved | p_moved
     return a, moved
+
+
+def _strips(matrix: Any, real: Any) -> Any:
+    """A constant matrix in strips of one lanes' width, so that a product reads it straight through."""
+    rows, width = matrix.shape
+    (strips,) = _rooms(real, (-(-width // _LANES), rows, _LANES))
+    for j in range(0, width, _LANES):
+        strips[j // _LANES, :rows, : width - j] = matrix[:, j : j + _LANES]
+    return strips
+
+
+@_inline
+def _by_strip(x: Any, strips: Any, rows: int, j: int) -> Any:
+    """Lanes j of `x @ matrix`."""
+    return _vector_matrix(x, strips[j // _LANES], (rows, _LANES), 0, None, None)[0]
 
 
 @_inline

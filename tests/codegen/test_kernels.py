@@ -188,3 +188,19 @@ def test_any_one_entry_out_of_symmetry_is_seen(size):
         matrix = half + half.T
         matrix[i, j] += 1
         assert _looks_symmetric(matrix) == (i == j)
+
+
+def test_a_constant_matrix_is_used_either_way_round_and_entry_by_entry():
+    text = """
+    [symbols]
+    "A[m,n]" = "real"
+    "u[m]" = "real"
+    "v[n]" = "real"
+    "x[n]" = "sample"
+    [step.go]
+    "u[i]" = "tanh(sum(A[i,j]*v[j], j)) + sum(tanh(A[i,j]*x[j]), j)/n"
+    "v[j]" = "tanh(sum(A[i,j]*u[i], i)) + x[j]"
+    """
+    sizes = [{"m": m, "n": n} for m, n in ((1, 1), (3, 17), (16, 8), (21, 5))]
+    compare(text, "go", sizes, 5)
+    compare(text, "go", sizes[1:2], 2, single=True)
