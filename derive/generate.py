@@ -1,8 +1,6 @@
 """The bridge to `codegen`: a model's derived formulas as SymPy expressions, and the code made from them."""
 
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +8,7 @@ from codegen import spec
 from codegen.lower import Unsupported
 from codegen.module import Generator
 from codegen.names import CallableKey
+from derive.cache import cache_folder
 from derive.calculus.calculus import calculus_of
 from derive.model.binding import free_in_order
 from derive.model.errors import InputError, Place, located
@@ -27,11 +26,6 @@ def source(model: Model, backend: str = "numpy", only: Iterable[str] | None = No
 def compile_model(model: Model, backend: str = "numpy") -> ModuleType:
     """The module in memory."""
     return Generated(model, backend).module
-
-
-def cache_folder() -> Path:
-    """Where compiled kernels are kept."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "derive"
 
 
 class Generated:

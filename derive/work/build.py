@@ -3,12 +3,14 @@
 import keyword
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
+from derive.kernel.certificate import dumps
 from derive.model.errors import InputError, Place, located
 from derive.model.model import Model
 from derive.report.results import ModelReport
@@ -18,6 +20,7 @@ from derive.work.files import PDF_SIGNATURE, is_generated, read_text, refuse_for
 from derive.work.gather import Errors
 from derive.work.pool import Pool, Settings, open_pool
 from derive.work.process import Task
+from derive.work.receipts import Receipt
 from derive.work.stored import stored_evidence
 lazy from derive.report.pdf import typeset
 
@@ -131,35 +134,51 @@ class _Building:
         if settings.timeout is not None and not target.check:
             stored = {claim: evidence for claim, evidence in stored.items() if evidence}
         self._checking = Checking(model, pool, settings, stored, target.backend)
-        self._code = {
-            path: self._checking.submit(Task(tasks.write_code, (backend,), self._patience))
-            for backend, path in target.code(model).items()
-        }
+        self._texts: dict[Path, Future[str]] = {}
+        self._receipts: dict[Path, Receipt] = {}
+        for backend, path in target.code(model).items():
+            self._make(
+                path, Task(tasks.write_code, (backend,), self._patience), model.name, model.sources, backend
+            )
+
+    def _make(self, path: Path, task: Task, *inputs: object) -> None:
+        """Start on the text of a file, unless an earlier build made what is there from the same inputs."""
+        receipt = self._receipts[path] = Receipt(path, *inputs)
+        if not (self._target.check or self._target.fresh) and (text := receipt.unchanged_text()):
+            self._texts[path] = Future()
+            self._texts[path].set_result(text)
+        else:
+            self._texts[path] = self._checking.submit(task)
 
     def render(self) -> None:
         self._report = report = self._checking.report()
-        task = Task(
-            tasks.write_proofs, (report.claims, report.examples, self._target.fragment), self._patience
+        fragment, self._tex = self._target.fragment, self._target.proof(self.model, ".tex")
+        self._certificate = dumps(
+            self.model, [(each.id, each.verdict, each.evidence) for each in report.claims]
         )
-        self._proofs = self._checking.submit(task)
+        task = Task(tasks.write_proofs, (report.claims, report.examples, fragment), self._patience)
+        examples = [replace(example, seconds=0.0) for example in report.examples]
+        self._make(self._tex, task, self._certificate, examples, fragment)
 
     @property
     def is_rendered(self) -> bool:
-        return self._proofs.done()
+        return self._texts[self._tex].done()
 
     def finish(self, built: Built) -> None:
         model, target = self.model, self._target
-        files = {path: outcome(future, "generating the code", model) for path, future in self._code.items()}
-        tex = target.proof(model, ".tex")
-        files[tex], files[target.proof(model, ".cert.json")] = outcome(
-            self._proofs, "writing the proofs", model
-        )
+        files = {
+            path: outcome(future, "writing the proofs" if path == self._tex else "generating the code", model)
+            for path, future in self._texts.items()
+        }
+        files[target.proof(model, ".cert.json")] = self._certificate
         if target.check:
             built.stale |= {path: why for path, new in files.items() if (why := _difference(path, new))}
         else:
-            pdf = {target.proof(model, ".pdf"): _typeset(files[tex], model)} if target.pdf else {}
+            pdf = {target.proof(model, ".pdf"): _typeset(files[self._tex], model)} if target.pdf else {}
             refuse_foreign(target.paths(model))  # again: the search took time
             built.written += write_files(files | pdf)
+            for path, receipt in self._receipts.items():
+                receipt.keep(files[path])
         built.reports.append(self._report)
 
 

@@ -1,4 +1,4 @@
-"""Models to verdicts, with each claim and each example as one task."""
+"""Models to verdicts, with a task for each claim and one for a model's examples."""
 
 import pickle
 from collections.abc import Iterable
@@ -85,10 +85,9 @@ class Checking:
         if model.latex:
             chosen_names(model)
         self._pickled, self._claims = pickle.dumps(model), all_claims(model)
-        self._examples = [
-            self.submit(Task(tasks.replay_example, (position, backend), 10 * settings.patience))
-            for position in range(len(model.examples))
-        ]
+        # Together, because loading the generator and making the code cost more than most examples do.
+        task = Task(tasks.replay_examples, (backend,), 10 * settings.patience)
+        self._examples = self.submit(task) if model.examples else None
         self._searches = {claim.id: self._search(claim) for claim in self._claims if claim.id not in stored}
         self._replays = [
             (claim, self.submit(Task(tasks.replay_evidence, (claim, evidence), settings.patience)))
@@ -107,10 +106,7 @@ class Checking:
                     replayed[claim.id] = verdict
             if claim.id not in replayed or not replayed[claim.id].certified:
                 self._searches[claim.id] = self._search(claim)
-        examples = tuple(
-            outcome(future, f"replaying the example `{example.id}`", self.model)
-            for example, future in zip(self.model.examples, self._examples, strict=True)
-        )
+        examples = outcome(self._examples, "replaying the examples", self.model) if self._examples else ()
         verdicts = tuple(self._verdict(claim, replayed.get(claim.id)) for claim in self._claims)
         return ModelReport(self.model, verdicts, examples)
 

@@ -5,7 +5,6 @@ from functools import cache
 from time import monotonic
 
 from derive.calculus.calculus import calculus_of
-from derive.kernel.certificate import dumps
 from derive.kernel.context import Invalid
 from derive.model.errors import MAX_WRITTEN_NODES, InputError
 lazy from derive.calculus.simplify import simplified
@@ -34,8 +33,8 @@ def replay_evidence(model: Model, claim: Claim, evidence: Evidence) -> Verdict |
     return replace(verdict, seconds=monotonic() - started)
 
 
-def replay_example(model: Model, position: int, backend: str) -> ExampleResult:
-    return replay.replay_example(model, model.examples[position], backend)
+def replay_examples(model: Model, backend: str) -> tuple[ExampleResult, ...]:
+    return tuple(replay.replay_example(model, example, backend) for example in model.examples)
 
 
 def derive(model: Model, expr: Expr, unfold: bool, is_plain: bool) -> Expr:
@@ -59,7 +58,5 @@ def write_code(model: Model, backend: str) -> str:
 
 def write_proofs(
     model: Model, claims: tuple[Verdict, ...], examples: tuple[ExampleResult, ...], fragment: bool
-) -> tuple[str, str]:
-    """The LaTeX document and the certificate."""
-    certificate = dumps(model, [(verdict.id, verdict.verdict, verdict.evidence) for verdict in claims])
-    return document(ModelReport(model, claims, examples), fragment), certificate
+) -> str:
+    return document(ModelReport(model, claims, examples), fragment)

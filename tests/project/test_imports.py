@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 # Each part may import those in earlier rows, and none in later ones.
 LAYERS = [
-    {"codegen"},
+    {"codegen", "cache"},
     {"model"},
     {"calculus"},
     {"evaluate"},

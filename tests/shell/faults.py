@@ -5,6 +5,7 @@ import os
 import time
 from pathlib import Path
 
+from derive.model.errors import InputError
 from derive.prove import driver
 
 
@@ -28,3 +29,7 @@ def panic(model, claim, timeout):
 def slow(model, claim, timeout):
     time.sleep(0.1)
     return driver.decide(model, claim, timeout)
+
+
+def refuse(model, *args):
+    raise InputError("this was to be skipped")

@@ -49,6 +49,30 @@ def test_a_rebuild_searches_for_nothing_and_touches_nothing(command, built, monk
     assert snapshot() == built
 
 
+def test_a_rebuild_makes_again_only_the_files_that_could_differ(command, built, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(tasks, "write_code", faults.refuse)
+        patch.setattr(tasks, "write_proofs", faults.refuse)
+        assert command("build", "square.toml").status == 0
+        assert command("build", "square.toml", "--check").status == 2
+        assert command("build", "square.toml", "--fragment").status == 2
+        patch.setattr("derive.work.receipts._program", lambda: "another release")
+        assert command("build", "square.toml").status == 2
+    edit(CODE, "import numpy", "import  numpy")
+    edit(TEX, "A square", "A circle")
+    assert command("build", "square.toml").status == 0
+    assert (CODE.read_bytes(), TEX.read_bytes()) == (built[CODE][0], built[TEX][0])
+
+
+def test_a_rebuild_follows_a_data_file(command):
+    example = "[[example]]\nid = 'e'\nset = { w = 0 }\napply = 'add'\ndata = 'rows.csv'\nexpect = { w = 3 }"
+    Path("total.toml").write_text(f"[symbols]\nw = 'real'\nx = 'sample'\n[step.add]\nw = 'w + x'\n{example}")
+    for rows, status in (("1\n2", 0), ("1\n4321", 1)):
+        Path("rows.csv").write_text(f"x\n{rows}\n")
+        assert command("build", "total.toml").status == status
+    assert "4322" in Path("proofs/total.tex").read_text()
+
+
 def test_only_a_changed_claim_is_searched_again(command, built, monkeypatch):
     monkeypatch.setattr(tasks, "decide", faults.panic)
     edit("square.toml", "< 0", "< -1")
