@@ -65,9 +65,12 @@ def at(binder: Binder, subs: Sequence[Expr]) -> Expr:
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
     """Apply `rule` to every node, children first. It must bring in no free variable."""
 
-    @cache
+    done: dict[Expr, Expr] = {}
+
     def visit(node: Expr) -> Expr:
-        return rule(node.map(visit))
+        if node not in done:
+            done[node] = rule(node.map(visit))
+        return done[node]
 
     return visit(expr)
 

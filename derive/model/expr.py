@@ -229,6 +229,9 @@ ZERO, ONE, MINUS_ONE, HALF = (Num(Fraction(value)) for value in ("0", "1", "-1",
 PI = Call("pi", ())
 
 
+_ONE = Fraction(1)
+
+
 def lift(value: Operand) -> Expr:
     return value if isinstance(value, Expr) else Num(Fraction(value))
 
@@ -243,18 +246,20 @@ def add(*operands: Operand) -> Expr:
 
 
 def mul(*operands: Operand) -> Expr:
-    coefficient, factors = Fraction(1), []
+    coefficient, factors = _ONE, []
     stack = [lift(o) for o in reversed(operands)]
     while stack:
         match stack.pop():
             case Mul(inner):
                 stack.extend(reversed(inner))
             case Num(value):
-                coefficient *= value
+                coefficient = value if coefficient is _ONE else coefficient * value
             case Pow(Num(value), exponent) if value and exponent is MINUS_ONE:
                 coefficient /= value
             case factor:
                 factors.append(factor)
+    if coefficient is _ONE and factors:
+        return Mul(tuple(factors)) if len(factors) > 1 else factors[0]
     if not coefficient or not factors:
         return Num(coefficient)
     if coefficient != 1:

@@ -9,7 +9,6 @@ from derive.calculus.algebra import Algebra
 from derive.calculus.calculus import Calculus
 from derive.calculus.sums import is_written_out
 from derive.model import expr as e
-from derive.model.binding import rewrite
 from derive.model.errors import TooLarge
 
 # Limits count terms, not seconds, so that every machine prints the same text.
@@ -46,6 +45,8 @@ def terms_when_expanded(expr: e.Expr, algebra: Algebra, unfold: bool = False) ->
     @cache
     def count(node: e.Expr) -> int:
         match node:
+            case e.Num() | e.Var() | e.Ref() if not unfold:
+                return 1
             case e.Add(terms):
                 found = sum(map(count, terms))
             case e.Mul(factors):
@@ -76,9 +77,10 @@ def are_equal(algebra: Algebra, a: e.Expr, b: e.Expr) -> bool:
         return False
 
 
+@lru_cache(maxsize=1 << 16)
 def tidy(expr: e.Expr) -> e.Expr:
     """Fold numbers and signs, flatten, write a repeated factor as a power, and put sums last."""
-    return rewrite(expr, _tidied)
+    return _tidied(expr.map(tidy))
 
 
 def _tidied(node: e.Expr) -> e.Expr:
