@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from codegen.runtime.kernels import _inline, _load, _routine
-from codegen.runtime.lanes import _LANES, _WIDE, _fetch, _like, _store
+from codegen.runtime.kernels import _inline, _routine
+from codegen.runtime.lanes import _LANES, _WIDE, _fetch, _like, _load, _store
 from codegen.runtime.products import _turned_square, _vector_matrix
 
 

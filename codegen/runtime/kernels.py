@@ -17,8 +17,6 @@ from codegen.runtime.lanes import (
     _double,
     _fetch,
     _like,
-    _prefetch,
-    _read,
     _store,
     _where,
 )
@@ -66,13 +64,6 @@ def _floor_plan(shapes: Any) -> tuple[list[Any], int]:
         places.append((padded, size))
         size += int(np.prod(padded))
     return places, size
-
-
-@_inline
-def _load(array: Any, subscripts: Any) -> Any:
-    """As `_read`, of an array that is gone through in order. Processors do not look far enough ahead."""
-    _prefetch(array, subscripts, 4096)
-    return _read(array, subscripts)
 
 
 @_inline

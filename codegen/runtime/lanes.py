@@ -128,16 +128,26 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
 
 
+def _ask_for(builder: Any, pointer: Any, ahead: int) -> None:
+    word = ir.IntType(32)
+    place = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [word(ahead)])
+    _llvm(builder, "prefetch.p0", ir.VoidType(), place, word(0), word(3), word(1))
+
+
+def _masked(context: Any, builder: Any, lanes: Any, pointer: Any, count: Any) -> Any:
+    vector, name = context.get_value_type(lanes), f"masked.load.v{_LANES}f{lanes.dtype.bitwidth}.p0"
+    mask = _mask(context, builder, count)
+    return _llvm(builder, name, vector, pointer, ir.IntType(32)(1), mask, vector(None))
+
+
 @_primitive
-def _prefetch(_: Any, array: Any, subscripts: Any, ahead: Any) -> Any:
-    """Asks for the memory `ahead` bytes past an entry. That need not exist."""
+def _prefetch(_: Any, array: Any, subscripts: Any) -> Any:
+    """Asks for the memory of an entry, which need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        entry, word = _address(context, builder, signature, values)[0], ir.IntType(32)
-        place = builder.gep(builder.bitcast(entry, cgutils.voidptr_t), [values[2]])
-        _llvm(builder, "prefetch.p0", ir.VoidType(), place, word(0), word(3), word(1))
+        _ask_for(builder, _address(context, builder, signature, values)[0], 0)
 
-    return types.void(array, types.UniTuple(types.int64, array.ndim), types.int64), emit
+    return types.void(array, types.UniTuple(types.int64, array.ndim)), emit
 
 
 @_primitive
@@ -148,16 +158,25 @@ def _read(_: Any, array: Any, subscripts: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _address(context, builder, signature, values)
-        vector, word = context.get_value_type(signature.return_type), ir.IntType(32)
-        name = f"masked.load.v{_LANES}f{array.dtype.bitwidth}.p0"
         return _unless_full(
             builder,
             left,
-            lambda: builder.load(pointer, typ=vector, align=1),
-            lambda: _llvm(
-                builder, name, vector, pointer, word(1), _mask(context, builder, left), vector(None)
-            ),
+            lambda: builder.load(pointer, typ=context.get_value_type(signature.return_type), align=1),
+            lambda: _masked(context, builder, signature.return_type, pointer, left),
         )
+
+    return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
+
+
+@_primitive
+def _load(_: Any, array: Any, subscripts: Any) -> Any:
+    """As `_read`, of an array that is gone through in order. From main memory, masked loads measure faster."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, left = _address(context, builder, signature, values)
+        # Some processors do not read ahead of masked loads by themselves.
+        _ask_for(builder, pointer, 2048)
+        return _masked(context, builder, signature.return_type, pointer, left)
 
     return _Lanes(array.dtype)(array, types.UniTuple(types.int64, array.ndim)), emit
 

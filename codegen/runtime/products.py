@@ -123,7 +123,7 @@ def _add_row(field: Any, row: Any, scale: float) -> float:
     """Adds `scale * row` to the field. Returns a bound on the size of what was added to any entry."""
     mass = _like(field, 0.0)
     for j in range(0, len(row), _LANES):
-        _prefetch(row, (min(j + 32 * _LANES, len(row) - 1),), 0)
+        _prefetch(row, (min(j + 32 * _LANES, len(row) - 1),))
         lanes = _read(row, (j,))
         _store(field, (j,), _fetch(field, (j,)) + scale * lanes)
         mass = _max(mass, _abs(lanes))
@@ -144,7 +144,7 @@ def _turned_square(matrix: Any, i: int, j: int, rows: int) -> Any:
 @_kernel
 def _looks_symmetric(matrix: Any) -> bool:
     """Compares the first columns with the first rows: all of them, up to 128 by 128."""
-    # numba renews its cache only when this file changes, so call no compiled function of another file.
+    # numba renews its cache only when this file changes, so call no `_inline` function of another file.
     size, differs = len(matrix), False
     for i in range(0, min(size, max(_LANES, 128 * 128 // size)), _LANES):
         for j in range(i, size, _LANES):
@@ -174,8 +174,8 @@ def _start_mirrored(field: Any, matrix: Any, v: Any) -> float:
         own, below, first, second = i & -_LANES, min(i + 1, size - 1), v[i], v[i + 1]
         a = b = _like(field, 0.0)
         for j in range(own, size, _LANES):
-            _prefetch(matrix, (i + 2, j), 0)
-            _prefetch(matrix, (i + 3, j), 0)
+            _prefetch(matrix, (i + 2, j))
+            _prefetch(matrix, (i + 3, j))
             p, q = _read(matrix, (i, j)), _read(matrix, (below, j))
             _store(field, (j,), _fetch(field, (j,)) + first * p + second * q)
             largest = _max(largest, _abs(p) + _abs(q))
