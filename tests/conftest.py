@@ -1,4 +1,11 @@
+import gc
+import os
+
 import pytest
+
+# As in a worker: tests run side by side, and algebra makes many objects but little garbage.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
