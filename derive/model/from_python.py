@@ -4,6 +4,7 @@ SymPy subscripts count from 0 and the language's from 1, so an index that is use
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from numbers import Number
 from typing import Any
 
 import sympy as sp
@@ -51,10 +52,10 @@ class Translator:
             raise InputError(
                 f"Python has already reduced this to {expr}; write `Eq(a, b)` or `Ne(a, b)`, not == or !="
             )
-        try:
-            expr = sp.sympify(expr, strict=True)
-        except sp.SympifyError:
-            raise InputError(f"a {type(expr).__name__} is neither a SymPy expression nor a string") from None
+        # Even when strict, `sympify` runs the strings inside a tuple, set or dict as Python.
+        if not isinstance(expr, sp.Basic | Number):
+            raise InputError(f"a {type(expr).__name__} is neither a SymPy expression nor a string")
+        expr = sp.sympify(expr, strict=True)
         firsts = dict.fromkeys((*indices, *self.names.index_symbols, *self.names.free_indices(expr)), 0)
         # As a claim, `false` would speak of the givens instead.
         return "0 == 1" if expr is sp.false else self._write(expr, firsts | dict.fromkeys(arguments, 1))

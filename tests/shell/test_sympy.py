@@ -177,3 +177,12 @@ def test_a_step_of_one_entry_comes_out_as_plain_sympy():
 def test_a_further_claim_about_a_model(lms):
     assert lms.prove("L >= 0")
     assert lms.prove(lms.symbols["L"] > 0).verdict == "refuted"
+
+
+@pytest.mark.parametrize("container", [tuple, set, frozenset, dict.fromkeys], ids=lambda kind: kind.__name__)
+def test_a_string_inside_a_container_is_never_run(container, tmp_path):
+    held = container([f"open({str(tmp_path / 'ran')!r}, 'w')"])
+    for use in (derive.prove, lambda value: derive.Model(define={"E": value})):
+        with pytest.raises(derive.InputError, match="neither"):
+            use(held)
+    assert not (tmp_path / "ran").exists()
