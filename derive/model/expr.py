@@ -258,11 +258,9 @@ def mul(*operands: Operand) -> Expr:
                 coefficient /= value
             case factor:
                 factors.append(factor)
-    if coefficient is _ONE and factors:
-        return Mul(tuple(factors)) if len(factors) > 1 else factors[0]
     if not coefficient or not factors:
         return Num(coefficient)
-    if coefficient != 1:
+    if coefficient is not _ONE and coefficient != 1:
         factors.insert(0, Num(coefficient))
     return Mul(tuple(factors)) if len(factors) > 1 else factors[0]
 

@@ -8,6 +8,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+# Workers are sent models that are already parsed.
 lazy from lark import Lark, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from derive.model.errors import MAX_EXPRESSION_LENGTH, MAX_INDICES, MAX_NESTING, MAX_NUMBER_BITS, InputError

@@ -135,7 +135,7 @@ class _Building:
             stored = {claim: evidence for claim, evidence in stored.items() if evidence}
         self._checking = Checking(model, pool, settings, stored, target.backend)
         self._texts: dict[Path, Future[str]] = {}
-        self._receipts: dict[Path, Receipt] = {}
+        self._receipts: dict[Path, Receipt] = {}  # those still to be kept
         for backend, path in target.code(model).items():
             self._make(
                 path, Task(tasks.write_code, (backend,), self._patience), model.name, model.sources, backend
@@ -143,12 +143,14 @@ class _Building:
 
     def _make(self, path: Path, task: Task, *inputs: object) -> None:
         """Start on the text of a file, unless an earlier build made what is there from the same inputs."""
-        receipt = self._receipts[path] = Receipt(path, *inputs)
-        if not (self._target.check or self._target.fresh) and (text := receipt.unchanged_text()):
-            self._texts[path] = Future()
-            self._texts[path].set_result(text)
-        else:
-            self._texts[path] = self._checking.submit(task)
+        if not self._target.check:
+            receipt = Receipt(path, *inputs)
+            if not self._target.fresh and (text := receipt.unchanged_text()):
+                self._texts[path] = Future()
+                self._texts[path].set_result(text)
+                return
+            self._receipts[path] = receipt
+        self._texts[path] = self._checking.submit(task)
 
     def render(self) -> None:
         self._report = report = self._checking.report()

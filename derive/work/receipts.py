@@ -23,7 +23,8 @@ def _program() -> str:
     folders = [Path(package.__path__[0]) for package in (derive, codegen)]
     files = [path for folder in folders for end in ("py", "jinja") for path in folder.rglob(f"*.{end}")]
     files += [Path(spec.origin)] if (spec := find_spec("sympy")) and spec.origin else []
-    return _digest(sorted((str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in files))
+    states = {str(path): path.stat() for path in sorted(files)}
+    return _digest([(name, state.st_mtime_ns, state.st_size) for name, state in states.items()])
 
 
 class Receipt:

@@ -180,7 +180,7 @@ class Lifting:
         self.context, self.goal, self.atoms = context, goal, set(atoms)
         self.sums = [atom for atom in atoms if isinstance(atom, e.Sum)]
         self.families = []
-        # Plain pairings come first. Long products offer countless weights, which must leave time for other tactics.
+        # Long products offer countless weights, which must leave time for other tactics.
         share = budget.share(0.15)
         for pairing, candidates in _pairings(context, goal, atoms):
             if share.left <= 0 and pairing.weight is not e.ONE:

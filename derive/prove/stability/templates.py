@@ -9,9 +9,9 @@ from derive.calculus.poly import Poly, monomial_expr
 from derive.kernel.rules import oriented
 from derive.model import expr as e
 from derive.model.binding import substitute
+from derive.model.errors import InputError
+from derive.model.load import parse_expression
 from derive.prove.stability.system import System
-lazy from derive.model.errors import InputError
-lazy from derive.model.load import parse_expression
 lazy from derive.model.symbolic import to_sympy
 
 MAX_TERMS = 130
